@@ -1,0 +1,47 @@
+"""Fast, exact metrics for imbalanced multiclass and sample-based multilabel problems."""
+
+from tensormetrics import functional
+from tensormetrics._evaluation import AbsentClassWarning
+from tensormetrics.multiclass import (
+    F1,
+    MAUC,
+    MCC,
+    MMCC,
+    Accuracy,
+    ConfusionMatrix,
+    GMean,
+    OneVsRestAUC,
+    Precision,
+    Recall,
+)
+from tensormetrics.multilabel import (
+    HammingLoss,
+    SampleF1,
+    SampleJaccard,
+    SamplePrecision,
+    SampleRecall,
+    SubsetAccuracy,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "F1",
+    "MAUC",
+    "MCC",
+    "MMCC",
+    "AbsentClassWarning",
+    "Accuracy",
+    "ConfusionMatrix",
+    "GMean",
+    "HammingLoss",
+    "OneVsRestAUC",
+    "Precision",
+    "Recall",
+    "SampleF1",
+    "SampleJaccard",
+    "SamplePrecision",
+    "SampleRecall",
+    "SubsetAccuracy",
+    "functional",
+]

@@ -1,0 +1,125 @@
+"""Metrics over pairs of classes."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from tensormetrics._formulas.arrays import Array, indices, namespace, weighted_mean, where
+
+_CPU_BLOCK_PAIRS = 2**16  # stays in the cache
+_GPU_BLOCK_PAIRS = 2**22
+
+
+class Confusion(NamedTuple):
+    """`matrix[..., i, j]` is the weight of samples of class i predicted as j."""
+
+    matrix: Array
+
+    @property
+    def support(self) -> Array:
+        return self.matrix.sum(-1)
+
+
+class Ranking(NamedTuple):
+    """`chances[..., i, j]` is the chance that class i outscores class j in column i.
+
+    For one-vs-rest there is a single j, which stands for all other classes.
+    """
+
+    chances: Array
+    support: Array
+
+
+def win_chances(wins: Array, support: Array, own_weights_sum_to_one: bool) -> Ranking:
+    """Turn a table of wins into chances, in place. A lone row stands for both of two classes."""
+    xp, classes = namespace(support), support.shape[-1]
+    own = slice(classes - wins.shape[-2], None)
+    if not own_weights_sum_to_one:
+        wins /= support[..., own, None]
+    wins /= (
+        _sum_of_others(support)[..., own, None] if wins.shape[-1] == 1 else support[..., None, :]
+    )
+    if wins.shape[-2] < classes:
+        wins = xp.broadcast_to(wins[..., :1], (*wins.shape[:-2], classes, wins.shape[-1]))
+    return Ranking(wins, support)
+
+
+def confusion_matrix(confusion: Confusion, normalize: str | None) -> Array:
+    matrix = confusion.matrix
+    if normalize is None:
+        return matrix + 0.0  # a copy, since the state goes on changing
+    totals = matrix.sum(-2)[..., None, :] if normalize == "pred" else matrix.sum(-1)[..., None]
+    if normalize == "all":
+        totals = totals.sum(-2)[..., None]
+    return matrix / where(totals > 0, totals, 1.0)
+
+
+def mmcc(confusion: Confusion, average: str | None, zero_division: float) -> Array:
+    matrix, support = confusion.matrix, confusion.support
+    xp, total = namespace(matrix), support.sum(-1)[..., None, None]
+    hits = matrix.diagonal(0, -2, -1)[..., None, :] / total
+
+    def pair_mcc(rows: slice, columns: slice) -> Array:
+        tp, tn = hits[..., rows].mT, hits[..., columns]
+        fn, fp = matrix[..., rows, columns] / total, matrix[..., columns, rows].mT / total
+        spread = xp.sqrt(((tp + fn) * (tn + fp)) * ((tp + fp) * (tn + fn)))
+        return where(spread > 0, (tp * tn - fp * fn) / spread, zero_division)
+
+    return _over_pairs(pair_mcc, support, average)
+
+
+def mauc(ranking: Ranking, average: str | None) -> Array:
+    def pair_auc(rows: slice, columns: slice) -> Array:
+        chances = ranking.chances
+        return (chances[..., rows, columns] + chances[..., columns, rows].mT) / 2
+
+    return _over_pairs(pair_auc, ranking.support, average)
+
+
+def ovr_auc(ranking: Ranking, average: str | None) -> Array:
+    present = ranking.support > 0
+    defined = present & (present.sum(-1) > 1)[..., None]
+    values = where(defined, ranking.chances[..., 0], math.nan)
+    if average is None:
+        return values
+    return weighted_mean(values, present if average == "macro" else ranking.support)
+
+
+def _over_pairs(
+    pair_values: Callable[[slice, slice], Array], support: Array, average: str | None
+) -> Array:
+    """Return the table of pair values, or their mean, a block of rows at a time.
+
+    Pairs with an absent class are left out, and so are those whose value is NaN.
+    """
+    xp, classes = namespace(support), support.shape[-1]
+    index, present = indices(support), support > 0
+    block = _CPU_BLOCK_PAIRS if str(support.device) == "cpu" else _GPU_BLOCK_PAIRS
+    step = max(1, block // math.prod(support.shape))
+    table, total, weight = [], 0.0, 0.0
+    for start in range(0, classes, step):
+        # The table is symmetric, so a mean needs only the part above the diagonal.
+        rows, columns = slice(start, start + step), slice(start if average else 0, None)
+        values = pair_values(rows, columns)
+        i, j = index[rows, None], index[columns]
+        counted = present[..., rows, None] & present[..., None, columns]
+        if average is None:
+            table.append(where(counted & (i != j), values, math.nan))
+            continue
+        counted = counted & (i < j) & (values == values)
+        weights = counted
+        if average == "weighted":
+            weights = counted * (support[..., rows, None] + support[..., None, columns])
+            values = values * weights
+        total = total + where(counted, values, 0.0).sum((-2, -1))
+        weight = weight + weights.sum((-2, -1), dtype=xp.float64)
+    return xp.concatenate(table, -2) if average is None else total / weight
+
+
+def _sum_of_others(values: Array) -> Array:
+    """Return the total less each value, without a subtraction that a huge class would spoil."""
+    xp = namespace(values)
+    others = xp.zeros_like(values)
+    others[..., 1:] += values.cumsum(-1)[..., :-1]
+    others[..., :-1] += xp.flip(xp.flip(values, (-1,)).cumsum(-1), (-1,))[..., 1:]
+    return others

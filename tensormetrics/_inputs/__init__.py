@@ -1,0 +1,1 @@
+"""Arrays and options in, checked batches out."""

@@ -1,0 +1,143 @@
+"""Sixteen values at a time, for loops that LLVM does not vectorise by itself.
+
+Comparing lanes gives an integer with one bit for each lane. The IR names no instruction set:
+LLVM maps it to whatever vectors the CPU has.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from tensormetrics._kernels.cpu.buffers import Buffer
+
+LANES = 16
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+_MASK = ir.VectorType(ir.IntType(1), LANES)
+_INDICES = ir.VectorType(_INT32, LANES)
+
+
+class Lanes(types.Type):
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"Lanes({element})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        scalar = manager.lookup(lanes.element).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(scalar, LANES))
+
+
+@intrinsic
+def load(_: Any, buffer: Any, start: Any) -> Any:
+    """Read sixteen elements."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return buffer.widen(builder, builder.load(_address(builder, buffer, *args), align=1))
+
+    return Lanes(buffer.element)(buffer, types.int64), generate
+
+
+@intrinsic
+def load_where(_: Any, source: Any, start: Any, bits: Any, fill: Any) -> Any:
+    """Read only the elements whose bit is set. A number as `source` stands for a buffer of it."""
+    if not isinstance(source, Buffer):
+        return source(source, types.int64, types.int64, fill), lambda *args: args[-1][0]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(builder, source, args[0], args[1])
+        stored = ir.VectorType(source.stored, LANES)
+        mask = builder.bitcast(builder.trunc(args[2], ir.IntType(LANES)), _MASK)
+        masked_load = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(stored, [address.type, _INT32, _MASK, stored]),
+            f"llvm.masked.load.v{LANES}{source.stored.intrinsic_name}.p0",
+        )
+        raw = builder.call(masked_load, [address, _INT32(1), mask, stored(None)])
+        return builder.select(mask, source.widen(builder, raw), _spread(builder, args[3]))
+
+    return Lanes(source.element)(source, types.int64, types.int64, source.element), generate
+
+
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """Return the greater value in each lane."""
+    return a(a, b), lambda context, builder, signature, args: _greater(builder, *args)
+
+
+@intrinsic
+def highest(_: Any, lanes: Any) -> Any:
+    """Return the greatest value among the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        best = args[0]
+        for step in (8, 4, 2, 1):
+            partners = _INDICES([lane ^ step for lane in range(LANES)])
+            best = _greater(builder, best, builder.shuffle_vector(best, best, partners))
+        return builder.extract_element(best, _INT32(0))
+
+    return lanes.element(lanes), generate
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, args: builder.ctpop(*args)
+
+
+@intrinsic
+def first_bit(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+def _address(builder: Any, buffer: Buffer, pointer: Any, start: Any) -> Any:
+    vector = ir.VectorType(buffer.stored, LANES)
+    return builder.bitcast(builder.gep(pointer, [start]), vector.as_pointer())
+
+
+def _spread(builder: Any, scalar: Any) -> Any:
+    vector = builder.insert_element(ir.VectorType(scalar.type, LANES)(None), scalar, _INT32(0))
+    return builder.shuffle_vector(vector, vector, _INDICES(None))
+
+
+def _compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
+    if isinstance(a.type.element, ir.IntType):
+        return builder.icmp_signed(symbol, a, b)
+    return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
+
+
+def _greater(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(_compare(builder, ">", a, b), a, b)
+
+
+def _define_comparison(function: Any, symbol: str) -> None:
+    """Compare lanes with lanes of the same type, or with a number that their type can hold."""
+
+    @type_callable(function)
+    def infer(context: Any) -> Any:
+        return lambda a, b: types.int64 if isinstance(a, Lanes) else None
+
+    @lower_builtin(function, Lanes, Lanes)
+    @lower_builtin(function, Lanes, types.Number)
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (a, b), (lanes, other) = args, signature.args
+        if not isinstance(other, Lanes):
+            b = _spread(builder, context.cast(builder, b, other, lanes.element))
+        mask = _compare(builder, symbol, a, b)
+        return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _INT64)
+
+
+_define_comparison(operator.eq, "==")
+_define_comparison(operator.ne, "!=")
+_define_comparison(operator.lt, "<")
+_define_comparison(operator.le, "<=")
+_define_comparison(operator.gt, ">")
+_define_comparison(operator.ge, ">=")

@@ -1,0 +1,67 @@
+"""Pair wins by looking every score up in its column's search tree."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from tensormetrics._kernels.cpu.jit import Buffer, kernel
+from tensormetrics._kernels.cpu.lanes import LANES
+from tensormetrics._kernels.cpu.search_trees import LEVEL_SLOTS, build_trees, search
+from tensormetrics._kernels.cpu.threads import add_spans, run_spans, task_count
+from tensormetrics._kernels.cpu.values import weight_at
+from tensormetrics._kernels.layout import OwnScores, ScoreBlock
+
+_TILE = 1024
+_SEARCH_COST = 4  # relative to reading an element
+_ROW_SPLIT_COLUMNS = 8 * LANES
+
+
+class PairWins:
+    def __init__(self, own: OwnScores, columns: int, pooled: bool) -> None:
+        self._trees, self.support = build_trees(own, columns)
+        self._first_class = own.classes - columns
+        self.table = torch.from_numpy(np.zeros((columns, 1 if pooled else own.classes)))
+
+    def add(self, block: ScoreBlock) -> None:
+        rows, columns = block.scores.shape
+        work = _SEARCH_COST * rows * columns
+        if columns <= _ROW_SPLIT_COLUMNS:
+            add_spans(
+                self.table, rows, work, lambda t, *span: self._add(t, block, *span, 0, columns)
+            )
+        else:  # too wide for a table in each thread, so threads take different columns
+            tasks = min(task_count(work), columns // LANES)
+            run_spans(columns, tasks, lambda _, *span: self._add(self.table, block, 0, rows, *span))
+
+    def _add(self, table: Tensor, block: ScoreBlock, *spans: int) -> bool:
+        keys = self._trees.keys
+        scratch = keys.new_empty(_TILE), keys.new_empty(_TILE, dtype=torch.int64)
+        _add_wins(
+            table, *scratch, *self._trees, *block, *spans, *self.table.shape, self._first_class
+        )
+        return True
+
+
+@kernel
+def _add_wins(
+    table: Buffer, queries: Buffer, ranks: Buffer, keys: Buffer, above: Buffer, levels: Buffer,
+    scores: Buffer, labels: Buffer, weight: Buffer,
+    start: int, stop: int, first_column: int, last_column: int,
+    columns: int, groups: int, first_class: int,
+) -> None:  # fmt: skip
+    step = 1 if groups > 1 else 0
+    for first in range(start, stop, _TILE):
+        rows = _TILE if first + _TILE < stop else stop - first
+        for column in range(first_column, last_column):
+            if not levels[column * LEVEL_SLOTS]:
+                continue
+            for row in range(rows):
+                queries[row] = scores[(first + row) * columns + column]
+            search(ranks, queries, rows, keys, levels, column)
+            lowest = levels[column * LEVEL_SLOTS + 1]
+            for row in range(rows):
+                label, at = labels[first + row], lowest + ranks[row]
+                if label >= 0:
+                    wins = (above[at] + above[at + (keys[at] == queries[row])]) * 0.5
+                    wins *= weight_at(weight, first + row) * (label != first_class + column)
+                    table[column * groups + label * step] += wins

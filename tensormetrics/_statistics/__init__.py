@@ -1,0 +1,1 @@
+"""What is kept between batches, and how it adds, merges and syncs."""

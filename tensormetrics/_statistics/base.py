@@ -1,0 +1,96 @@
+"""The interface of a statistic."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor
+
+from tensormetrics._formulas.arrays import Array
+from tensormetrics._inputs.batch import Batch
+from tensormetrics._inputs.faults import FAULT_KINDS, raise_for_counts
+from tensormetrics._inputs.readers import Reader
+from tensormetrics._kernels import is_tuned
+from tensormetrics._statistics.peers import Peers
+
+# One value for each of a statistic's fields. The first is always a flat float64 tensor of sums
+# that ends in the counts of bad batches; any others are lists of tensors that never change.
+State = tuple[Any, ...]
+
+
+class Statistic(ABC):
+    """Turns batches into a state, and a state into the input of a formula. It holds no data."""
+
+    kind: ClassVar[str]
+    fields: ClassVar[tuple[str, ...]] = ("sums",)
+
+    def __init__(self, reader: Reader, sums: int) -> None:
+        self.reader = reader
+        self.length = sums + FAULT_KINDS
+
+    def settings(self) -> dict[str, Any]:
+        """Return everything that two states must share to be merged."""
+        return {"statistic": self.kind, **self.reader.settings()}
+
+    def empty(self) -> State:
+        return (self._zeros(),)
+
+    @abstractmethod
+    def add(self, state: State, batch: Batch, keep: bool = True) -> None:
+        """Add a batch in place, or raise and change nothing.
+
+        Without `keep`, the state may refer to the batch's memory.
+        """
+
+    def absorb(self, state: State, other: State) -> State:
+        """Return the sum of two states. `state` is used up, and `other` is left alone."""
+        return (state[0].add_(other[0]),)
+
+    def gather(self, state: State, peers: Peers) -> State:
+        """Return the state of all ranks together."""
+        return (peers.total(state[0]),)
+
+    @abstractmethod
+    def summarise(self, state: State) -> Any:
+        """Return what the formulas take, without a host sync."""
+
+    def conclude(self, state: State, peers: Peers | None) -> Any:
+        """Summarise all ranks' states, and raise on every rank if one has counted a bad batch."""
+        if peers is not None:
+            state = self.gather(state, peers)
+        self.raise_for_faults(state[0])
+        return self.summarise(state)
+
+    def raise_for_faults(self, sums: Tensor) -> None:
+        raise_for_counts(sums[-FAULT_KINDS:], self.reader.classes)
+
+    def pack(self, state: State) -> list[Tensor]:
+        """Return one new tensor for each field."""
+        return [state[0].clone()]
+
+    def unpack(self, values: list[Any]) -> State:
+        """Check values that come from outside, and return a state that shares no memory."""
+        sums = values[0]
+        if not isinstance(sums, Tensor) or sums.shape != (self.length,):
+            found = f"shape {tuple(sums.shape)}" if isinstance(sums, Tensor) else repr(type(sums))
+            raise ValueError(f"The state's sums must have shape ({self.length},), got {found}.")
+        if sums.dtype is not torch.float64 and sums.any():
+            raise ValueError(f"The state's sums were cast to {sums.dtype}, which loses counts.")
+        return (self._zeros().copy_(sums.detach()),)
+
+    def place(self, state: State) -> State:
+        """Return the state on the reader's device, fit to be changed in any autograd mode."""
+        sums = state[0]
+        if sums.device == self.reader.device and not sums.is_inference():
+            return state
+        return (self._zeros().copy_(sums), *state[1:])
+
+    def _zeros(self) -> Tensor:
+        if not torch.compiler.is_compiling() and torch.is_inference_mode_enabled():
+            with torch.inference_mode(False):  # or it could not be changed outside that mode
+                return self._zeros()
+        return torch.zeros(self.length, dtype=torch.float64, device=self.reader.device)
+
+
+def formula_array(tensor: Tensor) -> Array:
+    return tensor.numpy() if is_tuned(tensor) else tensor

@@ -1,0 +1,33 @@
+"""The other processes of a distributed run."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torchmetrics.utilities.distributed import gather_all_tensors
+
+
+class Peers(NamedTuple):
+    """A process group. Every rank must make the same calls, with tensors of one dtype."""
+
+    group: Any
+    device: torch.device
+    gather: Callable[..., list[Tensor]] = gather_all_tensors
+
+    @property
+    def has_custom_gather(self) -> bool:
+        return self.gather is not gather_all_tensors
+
+    def total(self, tensor: Tensor) -> Tensor:
+        """Return the sum over ranks, as a new tensor."""
+        total = tensor.to(self.device, copy=True, memory_format=torch.contiguous_format)
+        if self.has_custom_gather:
+            total = torch.stack(self.gather(total, group=self.group)).sum(0)
+        else:
+            torch.distributed.all_reduce(total, group=self.group)
+        return total.to(tensor.device)
+
+    def concatenate(self, tensor: Tensor) -> Tensor:
+        """Return every rank's rows, in order of rank."""
+        return torch.cat(self.gather(tensor.to(self.device), group=self.group)).to(tensor.device)
