@@ -1,0 +1,1 @@
+"""Speed and memory of tensormetrics beside its peers. Run `python -m benchmarks`."""
