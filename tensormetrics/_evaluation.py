@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from tensormetrics._formulas.arrays import Array
+from tensormetrics._inputs import faults
 from tensormetrics._inputs.batch import Batch
-from tensormetrics._inputs.faults import FAULT_KINDS, raise_for_batch, raises_at_once
 from tensormetrics._statistics.base import State, Statistic
 
 _NAMED_CLASSES = 20
@@ -60,9 +60,9 @@ def batch_values(definitions: Sequence[Definition], state: State) -> list[Tensor
     with quiet_arithmetic():
         summary = definitions[0].statistic.summarise(state)
         values = [definition.value(summary) for definition in definitions]
-    if raises_at_once(state[0]):
+    if faults.raises_at_once(state[0]):
         return values
-    is_bad = state[0][-FAULT_KINDS:].any()
+    is_bad = state[0][-faults.FAULT_KINDS :].any()
     return [value.masked_fill(is_bad, math.nan) for value in values]
 
 
@@ -73,8 +73,8 @@ def evaluate_once(name: str, definition: Definition, batch: Batch | None) -> Ten
     if batch is not None:
         statistic.add(state, batch, keep=False)
         sums = state[0]
-        if not (raises_at_once(sums) or sums.is_meta) and sums[-FAULT_KINDS:].any():
-            raise_for_batch(batch)
+        if not (faults.raises_at_once(sums) or sums.is_meta) and sums[-faults.FAULT_KINDS :].any():
+            faults.raise_for_batch(batch)
     with quiet_arithmetic():
         summary = statistic.summarise(state)
         value = definition.value(summary)

@@ -33,6 +33,7 @@ class StatisticMetric(Metric):
 
     _state_names: tuple[str, ...] = ()
     _state: State
+    _computed: Any
     _state_is_shared: bool  # another metric may hold it too, so it is copied before a change
     _updated_while_tracing: bool
 

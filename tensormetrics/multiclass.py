@@ -213,7 +213,8 @@ class MAUC(_AUC):
 class OneVsRestAUC(_AUC):
     """The AUC of each class against all others, then `average`.
 
-    >>> OneVsRestAUC(3, average=None)([[0.6, 0.3, 0.1], [0.2, 0.3, 0.5], [0.1, 0.2, 0.7]], [0, 1, 2])
+    >>> scores = [[0.6, 0.3, 0.1], [0.2, 0.3, 0.5], [0.1, 0.2, 0.7]]
+    >>> OneVsRestAUC(3, average=None)(scores, [0, 1, 2])
     tensor([1.0000, 0.7500, 1.0000], dtype=torch.float64)
     """
 

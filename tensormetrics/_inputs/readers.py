@@ -118,7 +118,7 @@ class MulticlassReader(Reader):
         shape, target_shape = tuple(preds.shape), tuple(target.shape)
         preds, target = drop_unit_axes(preds, target)
         if preds.shape == target.shape:
-            if preds.ndim > 1 and preds.is_floating_point() and preds.shape[1] == self.size:
+            if preds.ndim > 1 and preds.is_floating_point() and shape[1] == self.size:
                 raise one_hot_error(shape)
             return preds, target, False
         if preds.ndim > 1 and preds.shape == (len(target), self.size, *target.shape[1:]):
@@ -215,7 +215,7 @@ def _margin(logits: Tensor) -> Tensor:
     return (positive - negative).masked_fill_(positive == negative, 0.0)
 
 
-def _spread_weight(weight: Tensor, shape: torch.Size) -> Tensor:
+def _spread_weight(weight: Tensor, shape: tuple[int, ...]) -> Tensor:
     """Return a weight for each entry of `shape`, given that or one for each sample."""
     if weight.shape == shape:
         return weight

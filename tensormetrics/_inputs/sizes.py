@@ -48,10 +48,11 @@ def _count_classes(
     preds: Tensor, target: Tensor, ignore_index: int | None, takes_labels: bool
 ) -> int:
     """Return the length of the class axis or, for labels, one more than the largest."""
+    is_wide = preds.ndim > 1 and preds.shape[1] > 1
     preds, target = drop_unit_axes(preds, target)
     if preds.ndim > target.ndim:
         return max(2, preds.shape[1])
-    if preds.ndim > 1 and preds.shape == target.shape and preds.is_floating_point():
+    if is_wide and preds.shape == target.shape and preds.is_floating_point():
         raise one_hot_error(tuple(preds.shape))
     if not takes_labels or preds.shape != target.shape or not target.numel():
         return 2  # the reader and the kernels name whatever does not fit

@@ -36,7 +36,9 @@ def rank(
     weighted = own.weight is not None
     if peers is not None:
         weight = None if own.weight is None else peers.concatenate(own.weight)
-        own = OwnScores(*map(peers.concatenate, own[:2]), weight, reader.size)
+        own = OwnScores(
+            peers.concatenate(own.scores), peers.concatenate(own.labels), weight, reader.size
+        )
 
     wins = kernels.pair_wins(own, columns, pooled)
     del own

@@ -30,7 +30,7 @@ def _top_class(scores: Buffer, start: int, classes: int) -> int:
         return -1 if nan else first_bit(best == highest(best))
     last = start + classes - LANES  # the final load overlaps the one before it
     for at in range(start + LANES, last + LANES, LANES):
-        lanes = load(scores, at if at < last else last)
+        lanes = load_where(scores, at if at < last else last, first_lanes(LANES), 0)
         best, nan = maximum(best, lanes), nan | (lanes != lanes)
     if nan:
         return -1

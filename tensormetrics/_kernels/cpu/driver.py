@@ -48,7 +48,8 @@ def is_contiguous(batch: Batch) -> bool:
 def contiguous(batch: Batch) -> Batch:
     if is_contiguous(batch):
         return batch
-    preds, target, weight = (t if t is None else t.detach().contiguous() for t in batch[:3])
+    preds, target = batch.preds.detach().contiguous(), batch.target.contiguous()
+    weight = None if batch.weight is None else batch.weight.contiguous()
     return Batch(preds, target, weight, *batch[3:])
 
 

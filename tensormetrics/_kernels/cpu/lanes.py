@@ -16,6 +16,9 @@ from tensormetrics._kernels.cpu.buffers import Buffer
 
 LANES = 16
 
+_CACHE_LINE = 64
+_PREFETCH_BYTES = 4096
+
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 _MASK = ir.VectorType(ir.IntType(1), LANES)
 _INDICES = ir.VectorType(_INT32, LANES)
@@ -46,12 +49,16 @@ def load(_: Any, buffer: Any, start: Any) -> Any:
 
 @intrinsic
 def load_where(_: Any, source: Any, start: Any, bits: Any, fill: Any) -> Any:
-    """Read only the elements whose bit is set. A number as `source` stands for a buffer of it."""
+    """Read the elements whose bit is set, as one step of a scan through memory.
+
+    A number as `source` stands for a buffer full of it.
+    """
     if not isinstance(source, Buffer):
         return source(source, types.int64, types.int64, fill), lambda *args: args[-1][0]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = _address(builder, source, args[0], args[1])
+        _prefetch_ahead(context, builder, address)
         stored = ir.VectorType(source.stored, LANES)
         mask = builder.bitcast(builder.trunc(args[2], ir.IntType(LANES)), _MASK)
         masked_load = cgutils.get_or_insert_function(
@@ -101,6 +108,19 @@ def first_bit(_: Any, bits: Any) -> Any:
 def _address(builder: Any, buffer: Buffer, pointer: Any, start: Any) -> Any:
     vector = ir.VectorType(buffer.stored, LANES)
     return builder.bitcast(builder.gep(pointer, [start]), vector.as_pointer())
+
+
+def _prefetch_ahead(context: Any, builder: Any, address: Any) -> None:
+    """Ask for the memory that a scan will reach soon; after masked loads, some CPUs do not."""
+    pointer = builder.bitcast(address, cgutils.voidptr_t)
+    prefetch = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32]),
+        "llvm.prefetch.p0",
+    )
+    for offset in range(0, context.get_abi_sizeof(address.type.pointee), _CACHE_LINE):
+        ahead = builder.gep(pointer, [_INT64(_PREFETCH_BYTES + offset)])
+        builder.call(prefetch, [ahead, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
 
 
 def _spread(builder: Any, scalar: Any) -> Any:

@@ -4,7 +4,7 @@ from torch import Tensor
 
 from tensormetrics._inputs.batch import Batch
 from tensormetrics._kernels.cpu.driver import contiguous_blocks
-from tensormetrics._kernels.cpu.jit import Buffer, kernel
+from tensormetrics._kernels.cpu.jit import Buffer, helper, kernel
 from tensormetrics._kernels.cpu.lanes import LANES, load_where
 from tensormetrics._kernels.cpu.threads import run_spans, task_count
 from tensormetrics._kernels.cpu.values import first_lanes, is_label, is_weight, weight_at
@@ -39,22 +39,29 @@ def _check_block(block: Batch, labels: Tensor) -> bool:
     return all(run_spans(target.numel(), task_count(scores.numel()), check))
 
 
+@helper
+def _within(scores: Buffer, start: int, stop: int, low: float, high: float) -> bool:
+    bad = 0
+    for at in range(start, stop, LANES):
+        live = first_lanes(stop - at)
+        lanes = load_where(scores, at, live, 0)
+        bad |= live & ~((lanes >= low) & (lanes <= high))
+    return bad == 0
+
+
 @kernel
 def _check(
     labels: Buffer, scores: Buffer, target: Buffer, weight: Buffer,
     start: int, stop: int, columns: int, classes: int, ignoring: bool, ignore: int,
     low: float, high: float,
 ) -> bool:  # fmt: skip
+    all_valid = _within(scores, start * columns, stop * columns, low, high)
     for row in range(start, stop):
         if ignoring and target[row] == ignore:
             labels[row] = -1
             continue
-        bad = 0
-        for column in range(0, columns, LANES):
-            live = first_lanes(columns - column)
-            lanes = load_where(scores, row * columns + column, live, 0)
-            bad |= live & ~((lanes >= low) & (lanes <= high))
-        if bad or not (is_label(target[row], classes) and is_weight(weight_at(weight, row))):
+        valid = all_valid or _within(scores, row * columns, (row + 1) * columns, low, high)
+        if not (valid and is_label(target[row], classes) and is_weight(weight_at(weight, row))):
             return False
         labels[row] = target[row]
     return True
@@ -65,4 +72,5 @@ def _pick_own(
     out: Buffer, scores: Buffer, labels: Buffer, start: int, stop: int, columns: int
 ) -> None:
     for row in range(start, stop):
-        out[row] = scores[row * columns + (labels[row] if 0 <= labels[row] < columns else 0)]
+        label = labels[row]
+        out[row] = scores[row * columns + label * ((label > 0) & (label < columns))]

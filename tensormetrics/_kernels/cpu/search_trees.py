@@ -30,20 +30,20 @@ class SearchTrees(NamedTuple):
 
 def build_trees(own: OwnScores, columns: int) -> tuple[SearchTrees, Tensor]:
     """Return a tree for each column, and the weight of each class."""
-    first_class = own.classes - columns
-    sizes, support = np.zeros(own.classes, np.int64), torch.from_numpy(np.zeros(own.classes))
-    _count_labels(torch.from_numpy(sizes), support, own.labels, own.weight, len(own.labels))
-    sizes = sizes[first_class:]
+    first_class, weighted = own.classes - columns, own.weight is not None
+    sizes, support = np.zeros(own.classes + 1, np.int64), np.zeros(own.classes + 1)
+    _count_labels(*map(torch.from_numpy, (sizes, support)), own.labels, own.weight, len(own.labels))
+    support, sizes = (support if weighted else sizes.astype(float))[1:], sizes[1 + first_class :]
     room = np.where(sizes > 0, (sizes + sizes // 8) // LANES * LANES + 3 * LANES, 0)
-    starts = np.cumsum(room) - room
+    starts = LANES + np.cumsum(room) - room  # rows that belong in no tree all land in slot 0
 
-    keys = own.scores.new_empty(int(room.sum()))
+    keys = own.scores.new_empty(LANES + int(room.sum()))
     above = keys.new_empty(len(keys), dtype=torch.float64)
     levels = torch.from_numpy(np.zeros((columns, LEVEL_SLOTS), np.int64))
-    ends = torch.from_numpy(starts.copy())
+    ends = torch.from_numpy(np.concatenate([np.zeros(1 + first_class, np.int64), starts]))
     _group_by_class(keys, above, ends, *own[:3], len(own.labels), first_class)
 
-    key_array, weight_array, weighted = keys.numpy(), above.numpy(), own.weight is not None
+    key_array, weight_array = keys.numpy(), above.numpy()
     present = np.flatnonzero(sizes)
     spans = np.column_stack([present, starts[present], sizes[present]]).tolist()
 
@@ -61,7 +61,7 @@ def build_trees(own: OwnScores, columns: int) -> tuple[SearchTrees, Tensor]:
             _grow_tree(keys, above, levels, column, start, size, weighted)
 
     run_spans(len(spans), task_count(_SORT_COST * len(own.labels)), build)
-    return SearchTrees(keys, above, levels), support
+    return SearchTrees(keys, above, levels), torch.from_numpy(support)
 
 
 @helper
@@ -86,9 +86,9 @@ def _count_labels(
     sizes: Buffer, support: Buffer, labels: Buffer, weight: Buffer, rows: int
 ) -> None:
     for row in range(rows):
-        if labels[row] >= 0:
-            sizes[labels[row]] += 1
-            support[labels[row]] += weight_at(weight, row)
+        sizes[1 + labels[row]] += 1
+        if weight is not None:
+            support[1 + labels[row]] += weight[row]
 
 
 @kernel
@@ -97,10 +97,10 @@ def _group_by_class(
     rows: int, first_class: int,
 ) -> None:  # fmt: skip
     for row in range(rows):
-        column = labels[row] - first_class
-        if column >= 0:
-            keys[ends[column]], weights[ends[column]] = scores[row], weight_at(weight, row)
-            ends[column] += 1
+        label = labels[row]
+        at = ends[1 + label]
+        keys[at], weights[at] = scores[row], weight_at(weight, row)
+        ends[1 + label] = at + (label >= first_class)
 
 
 @kernel

@@ -11,7 +11,7 @@ from tensormetrics._kernels.cpu.threads import add_spans, run_spans, task_count
 from tensormetrics._kernels.cpu.values import weight_at
 from tensormetrics._kernels.layout import OwnScores, ScoreBlock
 
-_TILE = 1024
+_TILE = 4096
 _SEARCH_COST = 4  # relative to reading an element
 _ROW_SPLIT_COLUMNS = 8 * LANES
 
@@ -35,16 +35,16 @@ class PairWins:
 
     def _add(self, table: Tensor, block: ScoreBlock, *spans: int) -> bool:
         keys = self._trees.keys
-        scratch = keys.new_empty(_TILE), keys.new_empty(_TILE, dtype=torch.int64)
-        _add_wins(
-            table, *scratch, *self._trees, *block, *spans, *self.table.shape, self._first_class
-        )
+        scratch = keys.new_empty(_TILE), *keys.new_empty(2, _TILE, dtype=torch.int64)
+        layout = *self.table.shape, self._first_class
+        _add_wins(table, *scratch, *self._trees, *block, *spans, *layout)
         return True
 
 
 @kernel
 def _add_wins(
-    table: Buffer, queries: Buffer, ranks: Buffer, keys: Buffer, above: Buffer, levels: Buffer,
+    table: Buffer, queries: Buffer, ranks: Buffer, rivals: Buffer,
+    keys: Buffer, above: Buffer, levels: Buffer,
     scores: Buffer, labels: Buffer, weight: Buffer,
     start: int, stop: int, first_column: int, last_column: int,
     columns: int, groups: int, first_class: int,
@@ -55,13 +55,13 @@ def _add_wins(
         for column in range(first_column, last_column):
             if not levels[column * LEVEL_SLOTS]:
                 continue
-            for row in range(rows):
-                queries[row] = scores[(first + row) * columns + column]
-            search(ranks, queries, rows, keys, levels, column)
+            count, own = 0, first_class + column
+            for row in range(first, first + rows):
+                queries[count], rivals[count] = scores[row * columns + column], row
+                count += (labels[row] >= 0) & (labels[row] != own)
+            search(ranks, queries, count, keys, levels, column)
             lowest = levels[column * LEVEL_SLOTS + 1]
-            for row in range(rows):
-                label, at = labels[first + row], lowest + ranks[row]
-                if label >= 0:
-                    wins = (above[at] + above[at + (keys[at] == queries[row])]) * 0.5
-                    wins *= weight_at(weight, first + row) * (label != first_class + column)
-                    table[column * groups + label * step] += wins
+            for query in range(count):
+                row, at = rivals[query], lowest + ranks[query]
+                wins = (above[at] + above[at + (keys[at] == queries[query])]) * 0.5
+                table[column * groups + labels[row] * step] += wins * weight_at(weight, row)
