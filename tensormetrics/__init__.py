@@ -1,7 +1,7 @@
 """Fast, exact metrics for imbalanced multiclass and sample-based multilabel problems."""
 
 from tensormetrics import functional
-from tensormetrics._evaluation import AbsentClassWarning
+from tensormetrics._evaluation import AbsentClassWarning, CoarseBinsWarning
 from tensormetrics.multiclass import (
     F1,
     MAUC,
@@ -32,6 +32,7 @@ __all__ = [
     "MMCC",
     "AbsentClassWarning",
     "Accuracy",
+    "CoarseBinsWarning",
     "ConfusionMatrix",
     "GMean",
     "HammingLoss",

@@ -16,6 +16,12 @@ def keys(statistic: Statistic) -> tuple[str, ...]:
     return "header", *statistic.fields
 
 
+def take_entries(statistic: Statistic, state_dict: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """Remove one saved state from `state_dict`, and return it."""
+    found = [key for key in keys(statistic) if prefix + key in state_dict]
+    return {key: state_dict.pop(prefix + key) for key in found}
+
+
 def save(statistic: Statistic, state: State) -> dict[str, Tensor]:
     # JSON held as bytes, because many tools expect nothing but tensors in a state dict.
     text = json.dumps({"format": FORMAT_VERSION, **statistic.settings()})

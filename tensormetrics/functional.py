@@ -2,14 +2,13 @@
 
 Each takes the options of its class, and returns a float64 tensor on the device of `preds`. The
 number of classes or labels is optional: it is the width of the scores, or one more than the largest
-label. Bad input raises at once, on any device.
+label. Bad input raises at once, on any device. Large input is read in blocks, so it may be a
+`numpy.memmap`, and `progress=True` shows a bar for each pass over it.
 """
 
 from torch import Tensor
 
-from tensormetrics import _definitions as define
-from tensormetrics._evaluation import evaluate_once
-from tensormetrics._formulas import classes, sets
+from tensormetrics._calls import evaluate
 from tensormetrics._inputs.arrays import ArrayLike
 from tensormetrics._inputs.options import (
     AUCAverage,
@@ -20,8 +19,6 @@ from tensormetrics._inputs.options import (
     SetZeroDivision,
     Threshold,
 )
-from tensormetrics._inputs.readers import MulticlassReader, MultilabelReader, ScoreReader
-from tensormetrics._inputs.sizes import read_once
 
 __all__ = [
     "accuracy",
@@ -54,21 +51,10 @@ def precision(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return TP / (TP + FP), for class 1 of two classes and averaged over more."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once(
-        "precision", define.class_fraction(reader, classes.precision, average, zero_division), batch
-    )
+    return evaluate("precision", locals())
 
 
 def recall(
@@ -82,21 +68,10 @@ def recall(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return TP / (TP + FN), for class 1 of two classes and averaged over more."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once(
-        "recall", define.class_fraction(reader, classes.recall, average, zero_division), batch
-    )
+    return evaluate("recall", locals())
 
 
 def f1(
@@ -110,21 +85,10 @@ def f1(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return 2 TP / (2 TP + FP + FN), for class 1 of two classes and averaged over more."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once(
-        "f1", define.class_fraction(reader, classes.f1, average, zero_division), batch
-    )
+    return evaluate("f1", locals())
 
 
 def accuracy(
@@ -136,19 +100,10 @@ def accuracy(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the share of samples predicted correctly."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("accuracy", define.accuracy(reader), batch)
+    return evaluate("accuracy", locals())
 
 
 def gmean(
@@ -161,19 +116,10 @@ def gmean(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the geometric mean of the class recalls."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("gmean", define.gmean(reader, correction), batch)
+    return evaluate("gmean", locals())
 
 
 def mcc(
@@ -186,19 +132,10 @@ def mcc(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the Matthews correlation coefficient."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("mcc", define.mcc(reader, zero_division), batch)
+    return evaluate("mcc", locals())
 
 
 def mmcc(
@@ -212,19 +149,10 @@ def mmcc(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the mean over pairs of classes of the pair's binary MCC."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("mmcc", define.mmcc(reader, average, zero_division), batch)
+    return evaluate("mmcc", locals())
 
 
 def confusion_matrix(
@@ -237,19 +165,10 @@ def confusion_matrix(
     threshold: float | None = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the count of samples of each true class (rows) and predicted class (columns)."""
-    reader, batch = read_once(
-        MulticlassReader,
-        preds,
-        target,
-        sample_weight,
-        num_classes,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("confusion_matrix", define.confusion_matrix(reader, normalize), batch)
+    return evaluate("confusion_matrix", locals())
 
 
 def mauc(
@@ -258,15 +177,14 @@ def mauc(
     num_classes: int | None = None,
     *,
     average: AUCAverage = "macro",
+    bins: int | None = None,
     input_format: InputFormat = "probs",
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return Hand and Till's multiclass AUC; for two classes, the usual AUC."""
-    reader, batch = read_once(
-        ScoreReader, preds, target, sample_weight, num_classes, input_format, ignore_index
-    )
-    return evaluate_once("mauc", define.auc(reader, False, average), batch)
+    return evaluate("mauc", locals())
 
 
 def ovr_auc(
@@ -275,15 +193,14 @@ def ovr_auc(
     num_classes: int | None = None,
     *,
     average: AUCAverage = "macro",
+    bins: int | None = None,
     input_format: InputFormat = "probs",
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the AUC of each class against all others, then `average`."""
-    reader, batch = read_once(
-        ScoreReader, preds, target, sample_weight, num_classes, input_format, ignore_index
-    )
-    return evaluate_once("ovr_auc", define.auc(reader, True, average), batch)
+    return evaluate("ovr_auc", locals())
 
 
 def hamming_loss(
@@ -295,19 +212,10 @@ def hamming_loss(
     threshold: Threshold = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the share of labels predicted wrongly. Lower is better."""
-    reader, batch = read_once(
-        MultilabelReader,
-        preds,
-        target,
-        sample_weight,
-        num_labels,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("hamming_loss", define.hamming_loss(reader), batch)
+    return evaluate("hamming_loss", locals())
 
 
 def subset_accuracy(
@@ -319,19 +227,10 @@ def subset_accuracy(
     threshold: Threshold = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return the share of samples whose predicted set is exactly the true one."""
-    reader, batch = read_once(
-        MultilabelReader,
-        preds,
-        target,
-        sample_weight,
-        num_labels,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("subset_accuracy", define.subset_accuracy(reader), batch)
+    return evaluate("subset_accuracy", locals())
 
 
 def sample_jaccard(
@@ -344,21 +243,10 @@ def sample_jaccard(
     threshold: Threshold = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return labels in both sets, over labels in either, averaged over samples."""
-    reader, batch = read_once(
-        MultilabelReader,
-        preds,
-        target,
-        sample_weight,
-        num_labels,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once(
-        "sample_jaccard", define.set_ratio(reader, sets.jaccard, zero_division), batch
-    )
+    return evaluate("sample_jaccard", locals())
 
 
 def sample_precision(
@@ -371,21 +259,10 @@ def sample_precision(
     threshold: Threshold = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return labels in both sets, over predicted labels, averaged over samples."""
-    reader, batch = read_once(
-        MultilabelReader,
-        preds,
-        target,
-        sample_weight,
-        num_labels,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once(
-        "sample_precision", define.set_ratio(reader, sets.precision, zero_division), batch
-    )
+    return evaluate("sample_precision", locals())
 
 
 def sample_recall(
@@ -398,21 +275,10 @@ def sample_recall(
     threshold: Threshold = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return labels in both sets, over true labels, averaged over samples."""
-    reader, batch = read_once(
-        MultilabelReader,
-        preds,
-        target,
-        sample_weight,
-        num_labels,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once(
-        "sample_recall", define.set_ratio(reader, sets.recall, zero_division), batch
-    )
+    return evaluate("sample_recall", locals())
 
 
 def sample_f1(
@@ -425,16 +291,7 @@ def sample_f1(
     threshold: Threshold = None,
     ignore_index: int | None = None,
     sample_weight: ArrayLike | None = None,
+    progress: bool = False,
 ) -> Tensor:
     """Return labels in both sets, over the mean size of the two, averaged over samples."""
-    reader, batch = read_once(
-        MultilabelReader,
-        preds,
-        target,
-        sample_weight,
-        num_labels,
-        input_format,
-        ignore_index,
-        threshold,
-    )
-    return evaluate_once("sample_f1", define.set_ratio(reader, sets.f1, zero_division), batch)
+    return evaluate("sample_f1", locals())

@@ -7,11 +7,14 @@ pass through.
 
 from typing import Any
 
+from torch import Tensor
+
 from tensormetrics import _definitions as define
+from tensormetrics._evaluation import quiet_arithmetic
 from tensormetrics._formulas import classes
 from tensormetrics._inputs.options import AUCAverage, Average, InputFormat, Normalize, PairAverage
 from tensormetrics._inputs.readers import MulticlassReader, ScoreReader
-from tensormetrics._metric import StatisticMetric
+from tensormetrics._metric import StatisticMetric, conclude
 
 
 class _ClassFraction(StatisticMetric):
@@ -181,9 +184,14 @@ class ConfusionMatrix(StatisticMetric):
         reader = MulticlassReader(num_classes, input_format, ignore_index, threshold)
         super().__init__(define.confusion_matrix(reader, normalize), **kwargs)
 
+    def _plot_table(self, table: Tensor, ax: Any) -> Any:
+        from tensormetrics import plots
+
+        return plots.confusion_matrix(table, ax=ax)
+
 
 class _AUC(StatisticMetric):
-    """An area under the ROC curve, from every score since the last `reset`."""
+    """An area under the ROC curve, exact from every score, or from histograms with `bins`."""
 
     _pooled: bool
 
@@ -192,12 +200,21 @@ class _AUC(StatisticMetric):
         num_classes: int,
         *,
         average: AUCAverage = "macro",
+        bins: int | None = None,
         input_format: InputFormat = "probs",
         ignore_index: int | None = None,
         **kwargs: Any,
     ) -> None:
         reader = ScoreReader(num_classes, input_format, ignore_index)
-        super().__init__(define.auc(reader, self._pooled, average), **kwargs)
+        super().__init__(define.auc(reader, self._pooled, average, bins), **kwargs)
+
+    def error_bound(self) -> Tensor:
+        """Return how far `compute()` can be from the exact value: 0 without `bins`.
+
+        Like `compute()`, it covers all ranks, so every rank must call it.
+        """
+        with quiet_arithmetic():
+            return self._definition.error_bound(conclude(self))
 
 
 class MAUC(_AUC):

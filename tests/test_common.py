@@ -26,7 +26,7 @@ def test_a_class_and_its_function_take_the_same_options(row):
         parameters = inspect.signature(callable_).parameters.values()
         return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
 
-    assert options(row.function) == options(row.cls) | {"sample_weight": None}
+    assert options(row.function) == options(row.cls) | {"sample_weight": None, "progress": False}
 
 
 @each()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tensormetrics._formulas.arrays import Array, indices, namespace, weighted_mean, where
+from tensormetrics._formulas.classes import Tally
 
 _CPU_BLOCK_PAIRS = 2**16  # stays in the cache
 _GPU_BLOCK_PAIRS = 2**22
@@ -19,15 +20,23 @@ class Confusion(NamedTuple):
     def support(self) -> Array:
         return self.matrix.sum(-1)
 
+    @property
+    def tally(self) -> Tally:
+        index = indices(self.matrix)
+        errors = self.matrix * (index[:, None] != index)
+        return Tally(self.matrix.diagonal(0, -2, -1), errors.sum(-1), errors.sum(-2))
+
 
 class Ranking(NamedTuple):
     """`chances[..., i, j]` is the chance that class i outscores class j in column i.
 
-    For one-vs-rest there is a single j, which stands for all other classes.
+    For one-vs-rest there is a single j, which stands for all other classes. Binned chances
+    lie within `slack` of the exact ones.
     """
 
     chances: Array
     support: Array
+    slack: Array = None
 
 
 def win_chances(wins: Array, support: Array, own_weights_sum_to_one: bool) -> Ranking:
@@ -42,6 +51,23 @@ def win_chances(wins: Array, support: Array, own_weights_sum_to_one: bool) -> Ra
     if wins.shape[-2] < classes:
         wins = xp.broadcast_to(wins[..., :1], (*wins.shape[:-2], classes, wins.shape[-1]))
     return Ranking(wins, support)
+
+
+def binned_chances(histograms: Array, pooled: bool) -> Ranking:
+    """Rank histograms (columns, groups, bins). A pair in one bin counts half, so is off by that."""
+    xp, (classes, groups, _) = namespace(histograms), histograms.shape
+    index = indices(histograms[:, 0, 0])
+    own_group = index if groups == classes else xp.ones_like(index)
+    own = histograms[index, own_group]
+    rivals = histograms[index, 1 - own_group][:, None] if pooled else histograms
+    at_or_below = own.cumsum(-1)
+    support = at_or_below[:, -1:]
+    shares = xp.stack([support - at_or_below + own / 2, own / 2], -1) / support[..., None]
+    chances = rivals @ shares / rivals.sum(-1)[..., None]
+    if classes == 2:  # class 1's column stands for both if it came alone
+        chances = where(support[0] > 0, chances, chances[1, 0])
+        support = histograms[1].sum(-1)[:, None]
+    return Ranking(chances[..., 0], support[:, 0], chances[..., 1])
 
 
 def confusion_matrix(confusion: Confusion, normalize: str | None) -> Array:
@@ -79,7 +105,11 @@ def mauc(ranking: Ranking, average: str | None) -> Array:
 def ovr_auc(ranking: Ranking, average: str | None) -> Array:
     present = ranking.support > 0
     defined = present & (present.sum(-1) > 1)[..., None]
-    values = where(defined, ranking.chances[..., 0], math.nan)
+    chances = ranking.chances[..., 0]
+    if ranking.chances.shape[-1] > 1:  # pool the pairs
+        index = indices(present)
+        chances = weighted_mean(ranking.chances, ranking.support * (index[:, None] != index))
+    values = where(defined, chances, math.nan)
     if average is None:
         return values
     return weighted_mean(values, present if average == "macro" else ranking.support)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from tensormetrics._formulas.arrays import Array
 from tensormetrics._kernels.layout import Overlaps
@@ -27,23 +28,34 @@ def recall(sums: Overlaps) -> tuple[Array, Array, Array]:
     return sums.shared_per_true, sums.both + sums.only_true, sums.only_predicted
 
 
-def sample_mean(sums: Overlaps, ratio: Ratio, zero_division: float | str) -> Array:
+@dataclass
+class SampleMean:
+    """A mean over samples. `fraction` gives the sum of their values, and their weight."""
+
+    fraction: Callable[[Overlaps], tuple[Array, Array]]
+
+    def __call__(self, sums: Overlaps) -> Array:
+        total, weight = self.fraction(sums)
+        return total / weight
+
+
+def filled_ratio(sums: Overlaps, ratio: Ratio, zero_division: float | str) -> tuple[Array, Array]:
     total, defined, undefined = ratio(sums)
     if isinstance(zero_division, str):
         total = total + sums.neither
     elif math.isnan(zero_division):
-        return total / defined
+        return total, defined
     else:
         total = total + zero_division * (undefined + sums.neither)
-    return total / (defined + undefined + sums.neither)
+    return total, defined + undefined + sums.neither
 
 
-def hamming_loss(sums: Overlaps) -> Array:
-    return sums.differing_per_label / (_with_labels(sums) + sums.neither)
+def hamming_loss(sums: Overlaps) -> tuple[Array, Array]:
+    return sums.differing_per_label, _with_labels(sums) + sums.neither
 
 
-def subset_accuracy(sums: Overlaps) -> Array:
-    return sums.equal / (_with_labels(sums) + sums.neither)
+def subset_accuracy(sums: Overlaps) -> tuple[Array, Array]:
+    return sums.equal, _with_labels(sums) + sums.neither
 
 
 def _with_labels(sums: Overlaps) -> Array:

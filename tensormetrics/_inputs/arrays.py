@@ -31,8 +31,10 @@ def as_tensor(values: ArrayLike, name: str, device: torch.device) -> Tensor:
             )
         if tensor.layout is not torch.strided:
             tensor = tensor.to_dense()
+        elif not torch.compiler.is_compiling() and tensor.is_neg():  # its memory lacks the sign
+            tensor = tensor.resolve_neg()
     else:
-        tensor = torch.from_dlpack(as_numpy(values, name)).to(device)
+        tensor = torch.from_dlpack(_shareable(as_numpy(values, name))).to(device)
     return tensor if tensor.dtype in _READABLE_DTYPES else _readable(tensor, name)
 
 
@@ -45,7 +47,7 @@ def device_of(*arrays: ArrayLike | None) -> torch.device:
 
 
 def as_numpy(values: Any, name: str) -> npt.NDArray[Any]:
-    """Return `values` as a numeric NumPy array in a layout that torch can share."""
+    """Return `values` as a NumPy array of numbers. An array is not copied."""
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise ValueError(
             f"`{name}` has masked entries. Fill them, and mark their targets with `ignore_index`."
@@ -60,11 +62,19 @@ def as_numpy(values: Any, name: str) -> npt.NDArray[Any]:
             f"{type(values).__name__} is neither ({error}). Join a list of tensors with "
             "`torch.stack` or `torch.cat`."
         ) from error
-    if array.dtype.kind not in "biuf":
-        raise TypeError(
-            f"`{name}` must hold real numbers, but this {type(values).__name__} has dtype "
-            f"{array.dtype}. Encode names as the integers 0, 1, 2, ... and drop missing values."
-        )
+    if array.dtype.kind in "biuf":
+        return array
+    remedy = "Encode names as the integers 0, 1, 2, ... and drop missing values."
+    if not array.ndim:
+        remedy = "Pass a dense array; a SciPy sparse one has `.toarray()`."
+    raise TypeError(
+        f"`{name}` must hold real numbers, but this {type(values).__name__} has dtype "
+        f"{array.dtype}. {remedy}"
+    )
+
+
+def _shareable(array: npt.NDArray[Any]) -> npt.NDArray[Any]:
+    """Return `array` in a layout that torch can share, copying it only if need be."""
     dtype = array.dtype.newbyteorder("=") if array.itemsize <= 8 else np.dtype(np.float64)
     awkward = any(stride < 0 or stride % array.itemsize for stride in array.strides)
     return array.astype(dtype, copy=awkward or not array.flags.aligned)

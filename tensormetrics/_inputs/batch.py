@@ -33,6 +33,7 @@ class Batch(NamedTuple):
     rule: Rule
     classes: int
     ignore: int | None
+    start: int = 0  # the number of its first sample, for messages
 
     def split(self, elements: int) -> Iterator["Batch"]:
         """Yield views of consecutive samples, each with about `elements` predictions."""
@@ -44,4 +45,4 @@ class Batch(NamedTuple):
         for start in range(0, samples, step):
             rows = slice(start, start + step)
             weight = None if self.weight is None else self.weight[rows]
-            yield Batch(self.preds[rows], self.target[rows], weight, *self[3:])
+            yield Batch(self.preds[rows], self.target[rows], weight, *self[3:6], self.start + start)

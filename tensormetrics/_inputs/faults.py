@@ -15,7 +15,8 @@ FAULT_KINDS = 6
 _REMEDIES = (
     "`preds` must not hold NaN{found}. Look for the source in the model's output.",
     "`preds` must be probabilities in [0, 1] under input_format='probs'{found}. For logits or "
-    "other scores, pass input_format='logits' or 'raw'.",
+    "other scores, pass input_format='logits' or 'raw'. Labels of two classes must be integers, "
+    "and labels of more may need `num_classes`.",
     "`preds` must be within 2**53 of zero when scores are integers{found}. Subtract an offset.",
     "`preds` must be whole labels from 0 to {last}{found}. Check the number of classes; scores "
     "must be floats, with a column for each class or label.",
@@ -55,7 +56,7 @@ def comparable(values: Tensor) -> Tensor:
 
 def check_values(batch: Batch, kept: Tensor | None) -> list[Check]:
     """Mark the bad values of each argument, without a host sync."""
-    preds, target, weight, rule, classes, _ = batch
+    preds, target, weight, rule, classes = batch[:5]
     preds, target = comparable(preds), comparable(target)
     if rule.form == LABELS:
         kind, bad_preds = _NOT_A_LABEL, _not_labels(preds, classes)
@@ -77,18 +78,22 @@ def check_values(batch: Batch, kept: Tensor | None) -> list[Check]:
 
 def raise_for_batch(batch: Batch) -> NoReturn:
     """Name the first bad value in a batch that a kernel has refused."""
-    skipped = 0
     for block in batch.split(2**22):
         for kind, values, bad in check_values(block, kept_targets(block)):
             if bad.any():
                 first = torch.unravel_index(bad.flatten().byte().argmax(), bad.shape)
-                value, sample = values[first].item(), skipped + int(first[0])
+                value, sample = values[first].item(), block.start + int(first[0])
                 if kind == _NOT_A_PROBABILITY and math.isnan(value):
                     kind = _NOT_A_SCORE
                 found = f", but sample {sample} has {value}"
                 raise ValueError(_REMEDIES[kind].format(found=found, last=batch.classes - 1))
-        skipped += len(block.target)
     raise RuntimeError("The input changed while it was being read.")
+
+
+def raise_if_counted(sums: Tensor, batch: Batch) -> None:
+    """Wait for the device if need be, and raise if `batch` was counted as bad."""
+    if not (raises_at_once(sums) or sums.is_meta) and sums[-FAULT_KINDS:].any():
+        raise_for_batch(batch)
 
 
 def raise_for_counts(faults: Tensor, classes: int) -> None:

@@ -2,7 +2,9 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -19,6 +21,7 @@ SetZeroDivision = float | Literal["agree"]
 Threshold = float | ArrayLike | None
 
 MAX_CLASSES = 2**24
+MAX_BINS = 2**24
 MAX_STATE_BYTES = 4 * 2**30
 
 _Choice = TypeVar("_Choice")
@@ -38,6 +41,10 @@ def check_integer(value: Any, name: str, low: int, high: int) -> int:
     if not low <= value <= high:
         raise ValueError(f"`{name}` must be from {low:,} to {high:,}, got {value:,}.")
     return int(value)
+
+
+def check_ignore_index(value: Any) -> int | None:
+    return None if value is None else check_integer(value, "ignore_index", -(2**63), 2**63 - 1)
 
 
 def check_fraction(value: Any, name: str) -> float:
@@ -66,6 +73,8 @@ def check_threshold(
         return None
     if isinstance(threshold, float):
         values = [float(threshold)]
+    elif isinstance(threshold, str):
+        raise TypeError(f"`threshold` must be a number, got the text {threshold!r}.")
     else:
         plain = threshold.tolist() if isinstance(threshold, Tensor) else threshold
         array = as_numpy(plain, "threshold")
@@ -93,3 +102,31 @@ def check_pair_table_fits(classes: int) -> None:
             f"({math.isqrt(MAX_STATE_BYTES // 8):,} classes). Precision, Recall, F1, Accuracy, "
             "GMean, MCC and OneVsRestAUC need no such table."
         )
+
+
+def check_bins(bins: Any, histograms: int) -> int:
+    bins = check_integer(bins, "bins", 2, MAX_BINS)
+    size, most = 8 * histograms * bins, MAX_STATE_BYTES // (8 * histograms)
+    if size > MAX_STATE_BYTES:
+        remedy = f"Pass `bins={most}` or fewer, or" if most >= 2 else "No number of bins fits. Use"
+        raise ValueError(
+            f"`bins={bins}` needs {histograms:,} histograms of {size / 2**30:,.2f} GiB in all, "
+            f"above the limit of {MAX_STATE_BYTES // 2**30} GiB. {remedy} `bins=None` for the "
+            "exact value. OneVsRestAUC needs only two histograms for each class."
+        )
+    return bins
+
+
+def check_class_names(names: Any, size: int) -> list[str]:
+    """Return a distinct name for each class or label; by default, its number."""
+    if isinstance(names, str | Mapping | AbstractSet):
+        raise TypeError(
+            f"`class_names` must list the names in order of class, got a {type(names).__name__}."
+        )
+    listed = names.tolist() if isinstance(names, Tensor) else names
+    texts = [str(name) for name in (range(size) if listed is None else listed)]
+    if len(texts) != size:
+        raise ValueError(f"`class_names` must hold {size:,} names, got {len(texts):,}.")
+    if repeated := [name for name, count in Counter(texts).items() if count > 1]:
+        raise ValueError(f"`class_names` must differ, but {repeated[0]!r} is there twice or more.")
+    return texts

@@ -28,6 +28,7 @@ class Reader:
 
     size_name = "num_classes"
     least_size = 2
+    ranks_scores = False
 
     def __init__(
         self,
@@ -43,11 +44,9 @@ class Reader:
         self.input_format = options.check_choice(
             input_format, "input_format", ("probs", "logits", "raw")
         )
-        if ignore_index is not None:
-            ignore_index = options.check_integer(ignore_index, "ignore_index", -(2**63), 2**63 - 1)
-        self.ignore_index = ignore_index
+        self.ignore_index = options.check_ignore_index(ignore_index)
         self.threshold = self._check_threshold(threshold)
-        self._ignore_values = ignore_values(ignore_index)
+        self._ignore_values = ignore_values(self.ignore_index)
         self.move(device)
 
     def move(self, device: torch.device) -> None:
@@ -118,12 +117,12 @@ class MulticlassReader(Reader):
         shape, target_shape = tuple(preds.shape), tuple(target.shape)
         preds, target = drop_unit_axes(preds, target)
         if preds.shape == target.shape:
-            if preds.ndim > 1 and preds.is_floating_point() and shape[1] == self.size:
+            if (preds.ndim == 2 and shape[1] == self.size) or _are_class_maps(preds, self.size):
                 raise one_hot_error(shape)
             return preds, target, False
         if preds.ndim > 1 and preds.shape == (len(target), self.size, *target.shape[1:]):
             return preds.movedim(1, -1), target, True
-        classes_last = len(shape) > 2 and shape[:-1] == target_shape and shape[-1] == self.size
+        classes_last = len(shape) > 2 and shape[:-1] == target_shape
         raise ValueError(
             f"`preds` has shape {shape} and `target` {target_shape}. With {self.size} classes "
             f"and `target` (N, ...), `preds` must be scores (N, {self.size}, ...) or labels "
@@ -133,8 +132,12 @@ class MulticlassReader(Reader):
     def _read_columns(self, scores: Tensor) -> tuple[Tensor, Rule]:
         if self.threshold is None:
             return scores, ARGMAX_RULE
-        positive = _margin(scores) if self.input_format == "logits" else scores[..., 1]
-        return self._read_single(positive if positive.is_floating_point() else positive.double())
+        if self.input_format == "logits":
+            return self._read_single(_margin(scores))
+        negative, positive = (scores if scores.is_floating_point() else scores.double()).unbind(-1)
+        rule = self._rules[positive.dtype]
+        # Class 0's score decides nothing, but a bad one must not pass unseen.
+        return positive.where(negative.clamp(rule.low, rule.high) == negative, negative), rule
 
     def _read_single(self, preds: Tensor) -> tuple[Tensor, Rule]:
         if self.size > 2 or not preds.is_floating_point():
@@ -146,6 +149,8 @@ class MulticlassReader(Reader):
 
 class ScoreReader(MulticlassReader):
     """Reads scores to be ranked: a column for each class, or for two classes that of class 1."""
+
+    ranks_scores = True
 
     def _make_rules(self) -> dict[torch.dtype, Rule]:
         return ranking_rules(self.input_format)
@@ -170,6 +175,7 @@ class MultilabelReader(Reader):
     size_name = "num_labels"
     least_size = 1
     classes = 2
+    ignored_class = None
 
     def _check_threshold(self, threshold: Threshold) -> float | tuple[float, ...] | None:
         if threshold is None and self.input_format == "raw":
@@ -203,10 +209,14 @@ def drop_unit_axes(preds: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
 
 def one_hot_error(shape: tuple[int, ...]) -> ValueError:
     return ValueError(
-        f"`preds` holds floats and has the same shape as `target`, {shape}, which is ambiguous. "
-        "If `target` is one-hot, pass `target.argmax(1)`. If each entry is a sample, flatten "
-        "both. If samples have several labels, use a multilabel metric."
+        f"`preds` and `target` both have shape {shape}, which is ambiguous. If `target` is "
+        "one-hot, pass `target.argmax(1)`. If each entry is a sample, as in a mask, flatten both "
+        "or pass `num_classes`. If samples have several labels, use a multilabel metric."
     )
+
+
+def _are_class_maps(preds: Tensor, classes: int) -> bool:
+    return preds.ndim > 2 and preds.is_floating_point() and preds.shape[1] == classes
 
 
 def _margin(logits: Tensor) -> Tensor:

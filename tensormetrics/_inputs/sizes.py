@@ -1,14 +1,9 @@
 """Find the number of classes or labels in the data, for functions that are not told it."""
 
-import numbers
-from typing import TypeVar
-
 import torch
 from torch import Tensor
 
-from tensormetrics._inputs.arrays import ArrayLike, as_tensor, device_of
-from tensormetrics._inputs.batch import Batch
-from tensormetrics._inputs.options import MAX_CLASSES, InputFormat, Threshold
+from tensormetrics._inputs.options import MAX_CLASSES, check_ignore_index
 from tensormetrics._inputs.readers import (
     MultilabelReader,
     Reader,
@@ -16,76 +11,59 @@ from tensormetrics._inputs.readers import (
     drop_unit_axes,
     one_hot_error,
 )
-
-_BLOCK_SAMPLES = 2**20
-
-_Reader = TypeVar("_Reader", bound=Reader)
+from tensormetrics._inputs.sources import Source
 
 
-def read_once(
-    kind: type[_Reader],
-    preds: ArrayLike,
-    target: ArrayLike,
-    weight: ArrayLike | None,
-    size: int | None,
-    input_format: InputFormat,
-    ignore_index: int | None,
-    threshold: Threshold = None,
-) -> tuple[_Reader, Batch | None]:
-    """Make a reader for the data's own device and, unless it is given, size."""
-    device = device_of(preds, target, weight)
-    preds, target = as_tensor(preds, "preds", device), as_tensor(target, "target", device)
-    if size is None:
-        if kind is MultilabelReader:
-            size = _count_labels(preds, target)
+def infer_size(kind: type[Reader], source: Source, ignore_index: int | None) -> int:
+    """Return the width of the scores or, for labels, one more than the largest."""
+    shape, target_shape = tuple(source.preds.shape), tuple(source.target.shape)
+    if kind is MultilabelReader:
+        return _count_labels(shape, target_shape)
+    if len(shape) > len(target_shape) > 0:
+        return max(2, shape[1])
+
+    ignore_index, size = check_ignore_index(ignore_index), 2
+    largest_target = largest_pred = 0.0
+    for block in source.blocks():
+        preds, target = drop_unit_axes(*block)
+        if preds.ndim > target.ndim:
+            return max(2, preds.shape[1])
+        if preds.shape != target.shape or not target.numel():
+            return size  # the reader names whatever does not fit
+        is_wide = len(shape) > 1 and shape[1] > 1
+        if is_wide and preds.is_floating_point():
+            raise one_hot_error(shape)
+        if kind is ScoreReader:
+            return size
+        largest_target = max(largest_target, _largest_label(target, target, ignore_index))
+        largest_pred = max(largest_pred, _largest_label(preds, target, ignore_index))
+        if largest_target <= 1 and preds.is_floating_point():
+            size = 2  # floats beside a target of zeros and ones are the scores of class 1
         else:
-            size = _count_classes(preds, target, ignore_index, kind is not ScoreReader)
-    reader = kind(size, input_format, ignore_index, threshold, device)
-    return reader, reader.read(preds, target, weight)
-
-
-def _count_classes(
-    preds: Tensor, target: Tensor, ignore_index: int | None, takes_labels: bool
-) -> int:
-    """Return the length of the class axis or, for labels, one more than the largest."""
-    is_wide = preds.ndim > 1 and preds.shape[1] > 1
-    preds, target = drop_unit_axes(preds, target)
-    if preds.ndim > target.ndim:
-        return max(2, preds.shape[1])
-    if is_wide and preds.shape == target.shape and preds.is_floating_point():
-        raise one_hot_error(tuple(preds.shape))
-    if not takes_labels or preds.shape != target.shape or not target.numel():
-        return 2  # the reader and the kernels name whatever does not fit
-    largest = _largest_label(target, target, ignore_index)
-    # Floats beside a target of zeros and ones are the scores of class 1.
-    if largest > 1 or not preds.is_floating_point():
-        largest = max(largest, _largest_label(preds, target, ignore_index))
-    if largest >= MAX_CLASSES:
+            size = max(2, int(max(largest_target, largest_pred)) + 1)
+    if size == 2 and len(shape) == 2 and shape[0] and shape[1] > 1:
+        raise one_hot_error(shape)
+    if size > MAX_CLASSES:
         raise ValueError(
-            f"`preds` or `target` holds the label {largest:,.0f}, but there can be at most "
+            f"`preds` or `target` holds the label {size - 1:,}, but there can be at most "
             f"{MAX_CLASSES:,} classes. Encode the classes as 0, 1, 2, ..."
         )
-    return max(2, int(largest) + 1)
+    return size
 
 
-def _count_labels(preds: Tensor, target: Tensor) -> int:
-    if target.ndim != 2 and target.numel():
+def _count_labels(shape: tuple[int, ...], target_shape: tuple[int, ...]) -> int:
+    if len(target_shape) != 2 and 0 not in target_shape:
         raise ValueError(
             "`preds` and `target` must both have shape (N, L), a column for each label, got "
-            f"{tuple(preds.shape)} and {tuple(target.shape)}."
+            f"{shape} and {target_shape}."
         )
-    return max(1, target.shape[-1])
+    return max(1, target_shape[-1])
 
 
 def _largest_label(labels: Tensor, target: Tensor, ignore_index: int | None) -> float:
     if ignore_index is None and labels.dtype is torch.int64:
         return labels.max().item()
-    largest = 0.0
-    for block, truth in zip(
-        labels.split(_BLOCK_SAMPLES), target.split(_BLOCK_SAMPLES), strict=True
-    ):
-        values = block.double().nan_to_num(0.0, 0.0, 0.0)  # the kernels report these
-        if isinstance(ignore_index, numbers.Integral):
-            values.masked_fill_(truth.double() == ignore_index, 0.0)
-        largest = max(largest, values.max().item())
-    return largest
+    values = labels.detach().double().nan_to_num(0.0, 0.0, 0.0)  # the kernels report these
+    if ignore_index is not None:
+        values.masked_fill_(target.double() == ignore_index, 0.0)
+    return values.max().item()

@@ -16,7 +16,7 @@ from torch import Tensor
 
 from tensormetrics._inputs.batch import Batch
 from tensormetrics._kernels import portable
-from tensormetrics._kernels.layout import OwnScores, ScoreBlock, Wins
+from tensormetrics._kernels.layout import OwnScores, Placements, ScoreBlock, Wins
 
 PORTABLE_ONLY = os.environ.get("TENSORMETRICS_PORTABLE", "0") not in ("", "0")
 
@@ -27,6 +27,9 @@ class Kernels(Protocol):
 
     def add_set_overlaps(self, state: Tensor, batch: Batch) -> bool:
         """Add the sums that `layout.Overlaps` lists."""
+
+    def add_label_counts(self, state: Tensor, batch: Batch) -> bool:
+        """Add rows of hits, misses and false alarms by label."""
 
     def check_scores(self, state: Tensor, batch: Batch, labels: Tensor) -> bool:
         """Fill int32 `labels` with each row's class, or -1 where it is ignored."""
@@ -42,6 +45,18 @@ class Kernels(Protocol):
 
     def pair_wins(self, own: OwnScores, columns: int, pooled: bool) -> Wins:
         """Prepare to count how often own-class scores beat the other scores in their column."""
+
+    def placements(self, own: OwnScores, shares: Tensor) -> Placements:
+        """Prepare to find each sample's part in those wins."""
+
+    def add_bin_counts(
+        self, state: Tensor, block: ScoreBlock, edges: Tensor, shape: tuple[int, int, int]
+    ) -> None:
+        """Add checked rows to histograms of shape (columns, groups, bins).
+
+        A score's bin is the number of `edges` below it. Its group is its row's class; or, with
+        fewer groups than classes, 1 for the column's own class and 0 for the rest.
+        """
 
 
 def kernels_for(tensor: Tensor) -> Kernels:

@@ -20,7 +20,9 @@ class Overlaps(NamedTuple):
     shared_per_mean_size: Any
 
 
-OVERLAP_SUMS = len(Overlaps._fields)
+# A state holds those sums, and then the sums of the squares of the last five ratios.
+FLAG_SUMS = Overlaps._fields.index("differing_per_label")
+OVERLAP_SUMS = 2 * len(Overlaps._fields) - FLAG_SUMS
 
 
 class ScoreBlock(NamedTuple):
@@ -52,6 +54,23 @@ class Wins(Protocol):
     support: Tensor  # the weight of each class
 
     def add(self, block: ScoreBlock) -> None: ...
+
+
+class Placements(Protocol):
+    """Finds each sample's part in a weighted sum of win chances, in two passes over the rows.
+
+    `shares[c, j]` weighs the chance that column c's own class outscores class j. A sample's
+    placement is the sum of what the two methods return, up to a constant for each class.
+    """
+
+    beaten: Tensor  # what the first pass leaves for the second; it adds up over ranks
+    support: Tensor
+
+    def as_rival(self, block: ScoreBlock) -> Tensor:
+        """Return how each row fares in the other classes' columns."""
+
+    def as_owner(self, scores: Tensor, labels: Tensor, beaten: Tensor) -> Tensor:
+        """Return how own scores fare in their column, given the running sum of `beaten`."""
 
 
 def exact_sum_offset(terms: int) -> float:

@@ -8,8 +8,9 @@ from torch import Tensor
 
 from tensormetrics._formulas.arrays import Array
 from tensormetrics._inputs.batch import Batch
-from tensormetrics._inputs.faults import FAULT_KINDS, raise_for_counts
+from tensormetrics._inputs.faults import FAULT_KINDS, raise_for_counts, raise_if_counted
 from tensormetrics._inputs.readers import Reader
+from tensormetrics._inputs.sources import Source
 from tensormetrics._kernels import is_tuned
 from tensormetrics._statistics.peers import Peers
 
@@ -23,6 +24,9 @@ class Statistic(ABC):
 
     kind: ClassVar[str]
     fields: ClassVar[tuple[str, ...]] = ("sums",)
+    is_traceable: ClassVar[bool] = True  # its state has a fixed size
+    pooled = False  # an AUC's classes meet all others together, not in pairs
+    on_cpu = False  # anything that grows is kept on the CPU
 
     def __init__(self, reader: Reader, sums: int) -> None:
         self.reader = reader
@@ -35,16 +39,50 @@ class Statistic(ABC):
     def empty(self) -> State:
         return (self._zeros(),)
 
+    def move(self, device: torch.device) -> None:
+        self.reader.move(device)
+
     @abstractmethod
-    def add(self, state: State, batch: Batch, keep: bool = True) -> None:
-        """Add a batch in place, or raise and change nothing.
+    def add(self, state: State, batch: Batch) -> None:
+        """Add a batch in place, or raise and change nothing."""
 
-        Without `keep`, the state may refer to the batch's memory.
+    def step(self, state: State, batch: Batch, in_place: bool) -> tuple[State, Any, Tensor]:
+        """Return the state with the batch added, the batch's own summary, and its fault counts.
+
+        Only with `in_place` may `state` be used up.
         """
+        return self.step_with(state, batch, None)
 
-    def absorb(self, state: State, other: State) -> State:
-        """Return the sum of two states. `state` is used up, and `other` is left alone."""
-        return (state[0].add_(other[0]),)
+    def step_with(
+        self, state: State, batch: Batch | None, peers: Peers | None
+    ) -> tuple[State, Any, Tensor]:
+        """As `step`, but the summary covers the batches of all `peers`."""
+        alone = self.empty()
+        if batch is not None:
+            self.add(alone, batch)
+        shown = alone if peers is None else self.gather(alone, peers)
+        return self.merge(state, alone), self.summarise(shown), shown[0]
+
+    def take(self, source: Source) -> State:
+        """Return the state of a whole set of predictions, raising for a bad value on any device."""
+        state = self.empty()
+        for batch in source.batches(self.reader):
+            self.add(state, batch)
+            raise_if_counted(state[0], batch)
+        return state
+
+    def summarise_source(self, source: Source) -> Any:
+        return self.summarise(self.take(source))
+
+    def merge(self, state: State, other: State) -> State:
+        """Return the sum of two states, as a new one."""
+        if not torch.compiler.is_compiling() and torch.is_inference_mode_enabled():
+            with torch.inference_mode(False):
+                return self.merge(state, other)
+        return (state[0] + other[0],)
+
+    def copy(self, state: State) -> State:
+        return self._zeros().copy_(state[0]), *map(list, state[1:])
 
     def gather(self, state: State, peers: Peers) -> State:
         """Return the state of all ranks together."""
@@ -74,8 +112,8 @@ class Statistic(ABC):
         if not isinstance(sums, Tensor) or sums.shape != (self.length,):
             found = f"shape {tuple(sums.shape)}" if isinstance(sums, Tensor) else repr(type(sums))
             raise ValueError(f"The state's sums must have shape ({self.length},), got {found}.")
-        if sums.dtype is not torch.float64 and sums.any():
-            raise ValueError(f"The state's sums were cast to {sums.dtype}, which loses counts.")
+        if sums.any():
+            check_not_cast(sums)
         return (self._zeros().copy_(sums.detach()),)
 
     def place(self, state: State) -> State:
@@ -90,6 +128,14 @@ class Statistic(ABC):
             with torch.inference_mode(False):  # or it could not be changed outside that mode
                 return self._zeros()
         return torch.zeros(self.length, dtype=torch.float64, device=self.reader.device)
+
+
+def check_not_cast(sums: Tensor) -> None:
+    if sums.dtype is not torch.float64:
+        raise ValueError(
+            f"The state's sums were cast to {sums.dtype}, which loses data. Keep saved state in "
+            "its own dtypes, and call `reset()` on a `Running` wrapper after casting it."
+        )
 
 
 def formula_array(tensor: Tensor) -> Array:

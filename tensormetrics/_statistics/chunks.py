@@ -7,9 +7,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from tensormetrics._inputs.batch import Batch
+from tensormetrics._inputs.faults import raise_for_batch
+from tensormetrics._kernels import kernels_for
 from tensormetrics._kernels.layout import ScoreBlock
 
 _BLOCK_ELEMENTS = 2**22
+_JOINED_ELEMENTS = 2**20
 
 
 class Chunk(NamedTuple):
@@ -18,6 +22,27 @@ class Chunk(NamedTuple):
     scores: Tensor
     labels: Tensor
     weight: Tensor
+
+
+def checked_chunk(sums: Tensor, batch: Batch, labels: Tensor | None = None) -> Chunk:
+    """Check a batch, and return it as a chunk that may share its memory."""
+    if labels is None:
+        labels = batch.target.new_empty(batch.target.numel(), dtype=torch.int32)
+    if not kernels_for(sums).check_scores(sums, batch, labels):
+        raise_for_batch(batch)
+    return as_chunk(batch, labels)
+
+
+def as_chunk(batch: Batch, labels: Tensor) -> Chunk:
+    weight = no_weight(labels) if batch.weight is None else batch.weight.detach()
+    return Chunk(batch.preds.detach(), labels, weight)
+
+
+def mixed_columns_error() -> ValueError:
+    return ValueError(
+        "`preds` came as one column in some batches and as two in others, and those cannot be "
+        "ranked together. Pass `preds[:, 1]` throughout."
+    )
 
 
 def float_dtype(dtypes: Iterable[torch.dtype]) -> torch.dtype:
@@ -62,13 +87,16 @@ def blocks(chunks: Iterable[Chunk]) -> Iterator[ScoreBlock]:
     elements = 0
     for chunk in chunks:
         for piece in _split(chunk):
-            if pending and elements + piece.scores.numel() > _BLOCK_ELEMENTS // 4:
-                yield _as_block(pending)
+            if piece.scores.numel() >= _JOINED_ELEMENTS and pending:
+                yield as_block(*pending)
                 pending, elements = [], 0
             pending.append(piece)
             elements += piece.scores.numel()
+            if elements >= _JOINED_ELEMENTS:
+                yield as_block(*pending)
+                pending, elements = [], 0
     if pending:
-        yield _as_block(pending)
+        yield as_block(*pending)
 
 
 def _split(chunk: Chunk) -> Iterator[Chunk]:
@@ -83,7 +111,7 @@ def _split(chunk: Chunk) -> Iterator[Chunk]:
         yield Chunk(scores[start:stop], labels[start * rows : stop * rows], weight[start:stop])
 
 
-def _as_block(pieces: list[Chunk]) -> ScoreBlock:
+def as_block(*pieces: Chunk) -> ScoreBlock:
     scores, labels, weight = pieces[0] if len(pieces) == 1 else join(pieces)
     flat_weight = weight.contiguous().view(-1) if weight.numel() else None
     return ScoreBlock(scores.contiguous().flatten(0, -2), labels, flat_weight)

@@ -28,6 +28,7 @@ class Peers(NamedTuple):
             torch.distributed.all_reduce(total, group=self.group)
         return total.to(tensor.device)
 
-    def concatenate(self, tensor: Tensor) -> Tensor:
-        """Return every rank's rows, in order of rank."""
-        return torch.cat(self.gather(tensor.to(self.device), group=self.group)).to(tensor.device)
+    def concatenate(self, *tensors: Tensor) -> list[Tensor]:
+        """Return every rank's rows of each tensor, in order of rank."""
+        gathered = (self.gather(tensor.to(self.device), group=self.group) for tensor in tensors)
+        return [torch.cat(parts).to(tensors[0].device) for parts in gathered]

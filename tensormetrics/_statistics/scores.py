@@ -1,5 +1,7 @@
 """The statistic of exact AUC: every score, kept as it came."""
 
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -8,14 +10,24 @@ from torch import Tensor
 from tensormetrics._formulas.pairs import Ranking
 from tensormetrics._inputs.arrays import FLOAT_DTYPES
 from tensormetrics._inputs.batch import Batch
-from tensormetrics._inputs.faults import FAULT_KINDS, raise_for_batch
+from tensormetrics._inputs.faults import FAULT_KINDS, raise_if_counted
 from tensormetrics._inputs.options import check_pair_table_fits
 from tensormetrics._inputs.readers import ScoreReader
-from tensormetrics._kernels import kernels_for
-from tensormetrics._statistics.base import State, Statistic
-from tensormetrics._statistics.chunks import Chunk, float_dtype, join, join_weights, no_weight
+from tensormetrics._inputs.sources import Source
+from tensormetrics._statistics.base import State, Statistic, check_not_cast
+from tensormetrics._statistics.chunks import (
+    Chunk,
+    as_chunk,
+    checked_chunk,
+    float_dtype,
+    join,
+    join_weights,
+    mixed_columns_error,
+    no_weight,
+)
 from tensormetrics._statistics.peers import Peers
 from tensormetrics._statistics.ranking import rank
+from tensormetrics._statistics.rows import Rows
 
 # A run of small chunks is joined, so that the lists stay short however many batches come.
 _SMALL_ELEMENTS = 2**16
@@ -27,28 +39,32 @@ class Scores(Statistic):
 
     kind = "scores"
     fields = ("sums", "scores", "labels", "weights")
+    is_traceable = False
 
     def __init__(self, reader: ScoreReader, pooled: bool) -> None:
         if not pooled:
             check_pair_table_fits(reader.size)
         super().__init__(reader, 0)
         self.pooled = pooled
-        self.on_cpu = False
 
     def empty(self) -> State:
         return self._zeros(), [], [], []
 
-    def add(self, state: State, batch: Batch, keep: bool = True) -> None:
-        labels = batch.target.new_empty(batch.target.numel(), dtype=torch.int32)
-        if not kernels_for(state[0]).check_scores(state[0], batch, labels):
-            raise_for_batch(batch)
-        weight = no_weight(labels) if batch.weight is None else batch.weight.detach()
-        chunk = Chunk(batch.preds.detach(), labels, weight)
-        self._append(state, _copy(chunk, batch.ignore is not None) if keep else chunk)
+    def add(self, state: State, batch: Batch) -> None:
+        self._append(state, _copy(checked_chunk(state[0], batch), batch.ignore is not None))
 
-    def absorb(self, state: State, other: State) -> State:
-        merged = (state[0].add_(other[0]), *map(list, other[1:]))
-        for chunk in _chunks(state):
+    def step(self, state: State, batch: Batch, in_place: bool) -> tuple[State, Ranking, Tensor]:
+        bad = self._zeros()
+        chunk = _copy(checked_chunk(bad, batch), batch.ignore is not None)
+        state = state if in_place else self.copy(state)
+        self._append(state, chunk)
+        state[0].add_(bad)
+        return state, rank(self._rows([chunk]), self.pooled), bad
+
+    def merge(self, state: State, other: State) -> State:
+        merged = self.copy(state)
+        merged[0].add_(other[0])
+        for chunk in _chunks(other):
             self._append(merged, chunk)
         return merged
 
@@ -56,19 +72,60 @@ class Scores(Statistic):
         sums, chunks, weighted = self._agree(state, peers)
         scores, labels, _ = join(chunks)
         weight = join_weights(chunks, weighted)
-        scores, labels = peers.concatenate(scores), peers.concatenate(labels)
-        weight = no_weight(labels) if weight is None else peers.concatenate(weight)
-        return (sums, [scores], [labels], [weight]) if len(labels) else (sums, [], [], [])
+        scores, labels = peers.concatenate(scores, labels)
+        weights = [no_weight(labels)] if weight is None else peers.concatenate(weight)
+        return (sums, [scores], [labels], weights) if len(labels) else (sums, [], [], [])
 
     def summarise(self, state: State) -> Ranking:
-        return rank(_chunks(state) or [self._no_rows()], self.reader, self.pooled)
+        return rank(self._rows(_chunks(state)), self.pooled)
 
     def conclude(self, state: State, peers: Peers | None) -> Ranking:
-        if peers is None or peers.has_custom_gather:
-            return super().conclude(state, peers)
-        sums, chunks, weighted = self._agree(state, peers)
+        return rank(self.rows_in(state, peers), self.pooled)
+
+    def summarise_source(self, source: Source) -> Ranking:
+        return rank(self.rows_of(source), self.pooled)
+
+    def rows_in(self, state: State, peers: Peers | None) -> Rows:
+        """Return this rank's rows, and raise on every rank if one has counted a bad batch."""
+        if peers is not None and peers.has_custom_gather:
+            state, peers = self.gather(state, peers), None
+        sums, chunks, weighted = state[0], _chunks(state), False
+        if peers is not None:
+            sums, chunks, weighted = self._agree(state, peers)
         self.raise_for_faults(sums)
-        return rank(chunks, self.reader, self.pooled, peers, weighted)
+        return self._rows(chunks, weighted, peers)
+
+    def rows_of(self, source: Source) -> Rows:
+        """Return rows that are read from `source` on each pass, and checked on the first."""
+        first = source.batch(self.reader)
+        if first is None:
+            return self._rows([])
+        sums, checked = self._zeros(), 0
+        labels = sums.new_empty(math.prod(source.target.shape), dtype=torch.int32)
+        samples, weighted = [first.preds[:0].clone()], first.weight is not None
+
+        def read() -> Iterator[Chunk]:
+            nonlocal checked
+            done = 0
+            for batch in source.batches(self.reader):
+                part = labels[done : (done := done + batch.target.numel())]
+                if done > checked:
+                    checked_chunk(sums, batch, part)
+                    raise_if_counted(sums, batch)
+                    checked = done
+                yield as_chunk(batch, part)
+
+        return Rows(read, labels, samples, weighted, self.reader)
+
+    def _rows(
+        self, chunks: list[Chunk], weighted: bool = False, peers: Peers | None = None
+    ) -> Rows:
+        chunks = chunks or [self._no_rows()]
+        labels = chunks[0].labels if len(chunks) == 1 else torch.cat([c.labels for c in chunks])
+        weighted = weighted or any(chunk.weight.numel() for chunk in chunks)
+        return Rows(
+            lambda: chunks, labels, [c.scores for c in chunks], weighted, self.reader, peers
+        )
 
     def pack(self, state: State) -> list[Tensor]:
         return [*super().pack(state), *join(_chunks(state) or [self._no_rows()])]
@@ -76,6 +133,8 @@ class Scores(Statistic):
     def unpack(self, values: list[Any]) -> State:
         state: State = (*super().unpack(values), [], [], [])
         lists = [value if isinstance(value, list) else [value] for value in values[1:]]
+        if any(len(scores) for scores in lists[0]):
+            check_not_cast(values[0])  # the scores were rounded with it
         for chunk in map(Chunk._make, zip(*lists, strict=True)):
             self._check_chunk(chunk)
             self._append(state, _copy(chunk, False))
@@ -100,7 +159,7 @@ class Scores(Statistic):
         if not chunk.labels.numel():
             return
         if stored and stored[0].shape[-1] != chunk.scores.shape[-1]:
-            raise _mixed_columns_error()
+            raise mixed_columns_error()
         if self.on_cpu:
             chunk = Chunk(*(tensor.cpu() for tensor in chunk))
         run = slice(-_SMALL_RUN, None)
@@ -123,7 +182,7 @@ class Scores(Statistic):
         total = peers.total(torch.cat([state[0], state[0].new_tensor(facts)]))
         weighted, one_column, all_columns, *used = total[FAULT_KINDS:].tolist()
         if one_column and all_columns:
-            raise _mixed_columns_error()
+            raise mixed_columns_error()
         dtype = float_dtype(d for d, count in zip(FLOAT_DTYPES, used, strict=True) if count)
         header = self._no_rows(1 if one_column else size, dtype)
         return total[:FAULT_KINDS], [header, *chunks], weighted > 0
@@ -161,10 +220,3 @@ def _copy(chunk: Chunk, drop_ignored: bool) -> Chunk:
         kept = labels >= 0
         return Chunk(scores[kept], labels[kept], weight[kept] if weight.numel() else weight)
     return Chunk(scores, labels.clone(), weight)
-
-
-def _mixed_columns_error() -> ValueError:
-    return ValueError(
-        "`preds` came as one column in some batches and as two in others, and those cannot be "
-        "ranked together. Pass `preds[:, 1]` throughout."
-    )

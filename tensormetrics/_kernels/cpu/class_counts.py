@@ -12,7 +12,7 @@ from tensormetrics._kernels.cpu.values import first_lanes, is_label, is_weight, 
 
 def add_class_counts(state: Tensor, batch: Batch, pairs: bool) -> bool:
     def launch(state: Tensor, batch: Batch, start: int, stop: int, tile: int) -> bool:
-        preds, target, weight, rule, classes, ignore = batch
+        preds, target, weight, rule, classes, ignore, _ = batch
         return _count(
             state, preds, target, weight,
             start, stop, tile, classes, pairs, ignore is not None, ignore or 0, *rule,

@@ -30,7 +30,7 @@ def own_scores(block: ScoreBlock, out: Tensor) -> None:
 
 
 def _check_block(block: Batch, labels: Tensor) -> bool:
-    scores, target, weight, rule, classes, ignore = block
+    scores, target, weight, rule, classes, ignore, _ = block
     settings = scores.shape[-1], classes, ignore is not None, ignore or 0, rule.low, rule.high
 
     def check(task: int, start: int, stop: int) -> bool:

@@ -4,15 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tensormetrics._kernels.cpu.jit import Buffer, kernel
+from tensormetrics._kernels.cpu.jit import Buffer, helper, kernel
 from tensormetrics._kernels.cpu.lanes import LANES
-from tensormetrics._kernels.cpu.search_trees import LEVEL_SLOTS, build_trees, search
+from tensormetrics._kernels.cpu.search_trees import LEVEL_SLOTS, SearchTrees, build_trees, search
 from tensormetrics._kernels.cpu.threads import add_spans, run_spans, task_count
 from tensormetrics._kernels.cpu.values import weight_at
 from tensormetrics._kernels.layout import OwnScores, ScoreBlock
 
-_TILE = 4096
-_SEARCH_COST = 4  # relative to reading an element
+TILE = 4096
+SEARCH_COST = 4  # relative to reading an element
 _ROW_SPLIT_COLUMNS = 8 * LANES
 
 
@@ -24,7 +24,7 @@ class PairWins:
 
     def add(self, block: ScoreBlock) -> None:
         rows, columns = block.scores.shape
-        work = _SEARCH_COST * rows * columns
+        work = SEARCH_COST * rows * columns
         if columns <= _ROW_SPLIT_COLUMNS:
             add_spans(
                 self.table, rows, work, lambda t, *span: self._add(t, block, *span, 0, columns)
@@ -34,11 +34,30 @@ class PairWins:
             run_spans(columns, tasks, lambda _, *span: self._add(self.table, block, 0, rows, *span))
 
     def _add(self, table: Tensor, block: ScoreBlock, *spans: int) -> bool:
-        keys = self._trees.keys
-        scratch = keys.new_empty(_TILE), *keys.new_empty(2, _TILE, dtype=torch.int64)
         layout = *self.table.shape, self._first_class
-        _add_wins(table, *scratch, *self._trees, *block, *spans, *layout)
+        _add_wins(table, *scratch_for(self._trees), *self._trees, *block, *spans, *layout)
         return True
+
+
+def scratch_for(trees: SearchTrees) -> tuple[Tensor, ...]:
+    """Return room for a tile's queries, their ranks, and the rows that they come from."""
+    return trees.keys.new_empty(TILE), *trees.keys.new_empty(2, TILE, dtype=torch.int64).unbind()
+
+
+@helper
+def search_rivals(
+    queries: Buffer, ranks: Buffer, rivals: Buffer, keys: Buffer, levels: Buffer,
+    scores: Buffer, labels: Buffer, first: int, stop: int, column: int, columns: int, own: int,
+) -> int:  # fmt: skip
+    """Look up one column of a tile's rows that are not of class `own`, and return how many."""
+    if not levels[column * LEVEL_SLOTS]:
+        return 0
+    count = 0
+    for row in range(first, first + TILE if first + TILE < stop else stop):
+        queries[count], rivals[count] = scores[row * columns + column], row
+        count += (labels[row] >= 0) & (labels[row] != own)
+    search(ranks, queries, count, keys, levels, column)
+    return count
 
 
 @kernel
@@ -50,16 +69,12 @@ def _add_wins(
     columns: int, groups: int, first_class: int,
 ) -> None:  # fmt: skip
     step = 1 if groups > 1 else 0
-    for first in range(start, stop, _TILE):
-        rows = _TILE if first + _TILE < stop else stop - first
+    for first in range(start, stop, TILE):
         for column in range(first_column, last_column):
-            if not levels[column * LEVEL_SLOTS]:
-                continue
-            count, own = 0, first_class + column
-            for row in range(first, first + rows):
-                queries[count], rivals[count] = scores[row * columns + column], row
-                count += (labels[row] >= 0) & (labels[row] != own)
-            search(ranks, queries, count, keys, levels, column)
+            count = search_rivals(
+                queries, ranks, rivals, keys, levels,
+                scores, labels, first, stop, column, columns, first_class + column,
+            )  # fmt: skip
             lowest = levels[column * LEVEL_SLOTS + 1]
             for query in range(count):
                 row, at = rivals[query], lowest + ranks[query]
