@@ -22,6 +22,8 @@ from tensormetrics.multilabel import (
     SampleRecall,
     SubsetAccuracy,
 )
+from tensormetrics.reports import compare, multiclass_report, multilabel_report, tune_thresholds
+from tensormetrics.suites import MulticlassMetrics, MultilabelMetrics
 
 __version__ = "0.1.0"
 
@@ -36,6 +38,8 @@ __all__ = [
     "ConfusionMatrix",
     "GMean",
     "HammingLoss",
+    "MulticlassMetrics",
+    "MultilabelMetrics",
     "OneVsRestAUC",
     "Precision",
     "Recall",
@@ -44,5 +48,9 @@ __all__ = [
     "SamplePrecision",
     "SampleRecall",
     "SubsetAccuracy",
+    "compare",
     "functional",
+    "multiclass_report",
+    "multilabel_report",
+    "tune_thresholds",
 ]

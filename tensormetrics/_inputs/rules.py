@@ -33,16 +33,19 @@ def threshold_rules(
     input_format: InputFormat, threshold: float | tuple[float, ...], device: torch.device
 ) -> dict[torch.dtype, Rule]:
     """Return how to threshold float scores. Integer predictions are labels already."""
-    cuts = np.asarray(threshold, dtype=np.float64)
-    if input_format == "logits":
-        with np.errstate(divide="ignore"):
-            cuts = np.log(cuts / (1 - cuts))
+    cuts = score_cuts(np.asarray(threshold, dtype=np.float64), input_format)
     rules = dict.fromkeys(INTEGER_RANGES, LABEL_RULE)
     for dtype in FLOAT_DTYPES:
         floor = _round_down(cuts, dtype)
         cut = torch.tensor(floor, dtype=dtype, device=device) if floor.ndim else float(floor)
         rules[dtype] = Rule(CUT, *_float_range(input_format, dtype), cut)
     return rules
+
+
+def score_cuts(thresholds: np.ndarray, input_format: InputFormat) -> np.ndarray:
+    """Return the scores that thresholds stand for."""
+    with np.errstate(divide="ignore"):
+        return np.log(thresholds / (1 - thresholds)) if input_format == "logits" else thresholds
 
 
 @functools.lru_cache(maxsize=32)
