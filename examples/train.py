@@ -1,12 +1,13 @@
 """Train two small Lightning models on a long-tailed cut of scikit-learn's digits.
 
-One names the digit. The other tags it: even, above four, has a loop. Each logs six metrics every
-epoch, and the best checkpoint is then scored on held-out images.
+One names the digit, and logs its metrics through the callback. The other tags it (even, above four,
+has a loop), and logs with `self.log`. The best checkpoints are then reported on held-out images.
 """
 
 import argparse
 import logging
 import warnings
+from pathlib import Path
 
 import lightning as L
 import numpy as np
@@ -19,64 +20,41 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 import tensormetrics as tm
+from tensormetrics.lightning import MetricsCallback
 
 DIGITS = 10
 TAGS = {"even": [0, 2, 4, 6, 8], "above four": [5, 6, 7, 8, 9], "has a loop": [0, 6, 8, 9]}
 
 
 class Classifier(L.LightningModule):
-    def __init__(self, outputs, loss, metrics):
+    def __init__(self, outputs, loss):
         super().__init__()
         self.network = nn.Sequential(nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, outputs))
         self.loss = loss
-        self.metrics = nn.ModuleDict(metrics)
 
     def training_step(self, batch):
         images, target = batch
         return self.loss(self.network(images), target)
 
     def validation_step(self, batch):
-        self.evaluate(batch, "val")
-
-    def test_step(self, batch):
-        self.evaluate(batch, "test")
-
-    def evaluate(self, batch, stage):
         images, target = batch
-        logits = self.network(images)
-        for name, metric in self.metrics.items():
-            metric.update(logits, target)
-            # Given the metric itself, Lightning computes it over the epoch and then resets it.
-            self.log(f"{stage}/{name}", metric)
+        return {"preds": self.network(images), "target": target}
 
     def configure_optimizers(self):
         return torch.optim.Adam(self.parameters(), lr=0.01)
 
 
-def digit_classifier():
-    metrics = {
-        "precision": tm.Precision,
-        "recall": tm.Recall,
-        "gmean": tm.GMean,
-        "mcc": tm.MCC,
-        "mmcc": tm.MMCC,
-        "mauc": tm.MAUC,
-    }
-    metrics = {name: make(DIGITS, input_format="logits") for name, make in metrics.items()}
-    return Classifier(DIGITS, nn.CrossEntropyLoss(), metrics)
+class Tagger(Classifier):
+    def __init__(self):
+        super().__init__(len(TAGS), nn.BCEWithLogitsLoss())
+        self.metrics = tm.MultilabelMetrics(len(TAGS), input_format="logits", prefix="val/")
 
-
-def tag_classifier():
-    metrics = {
-        "hamming_loss": tm.HammingLoss,
-        "sample_jaccard": tm.SampleJaccard,
-        "sample_precision": tm.SamplePrecision,
-        "sample_recall": tm.SampleRecall,
-        "sample_f1": tm.SampleF1,
-        "subset_accuracy": tm.SubsetAccuracy,
-    }
-    metrics = {name: make(len(TAGS), input_format="logits") for name, make in metrics.items()}
-    return Classifier(len(TAGS), nn.BCEWithLogitsLoss(), metrics)
+    def validation_step(self, batch):
+        images, target = batch
+        self.metrics.update(self.network(images), target)
+        for key, metric in self.metrics.items():  # or `self.log_dict(self.metrics)`
+            # Given the metric itself, Lightning computes it over the epoch and then resets it.
+            self.log(key, metric)
 
 
 def long_tailed_digits():
@@ -92,24 +70,23 @@ def long_tailed_digits():
     return torch.tensor(images / 16, dtype=torch.float32), torch.tensor(digits), splits
 
 
-def fit_and_test(name, model, monitor, images, target, splits, args):
-    train, val, test = (TensorDataset(images[rows], target[rows]) for rows in splits)
+def best_test_logits(name, model, callbacks, monitor, images, target, splits, args):
+    train, val = (TensorDataset(images[rows], target[rows]) for rows in splits[:2])
     checkpoint = ModelCheckpoint(monitor=monitor, mode="max")
     trainer = L.Trainer(
         max_epochs=args.epochs,
         devices=1,
-        callbacks=[checkpoint],
+        callbacks=[*callbacks, checkpoint],
         logger=CSVLogger(args.out, name),
         num_sanity_val_steps=0,
         enable_progress_bar=False,
         enable_model_summary=False,
     )
     trainer.fit(model, DataLoader(train, 32, shuffle=True), DataLoader(val, 64))
-    (results,) = trainer.test(model, DataLoader(test, 64), ckpt_path="best", verbose=False)
     print(f"\n{name}: best {monitor} {checkpoint.best_model_score:.4f}")
-    print(f"kept in {checkpoint.best_model_path}")
-    for key, value in results.items():
-        print(f"  {key:<24}{value:.4f}")
+    print(f"kept in {checkpoint.best_model_path}\n")
+    model.load_state_dict(torch.load(checkpoint.best_model_path)["state_dict"])
+    return model.cpu().network(images[splits[2]])
 
 
 def main():
@@ -124,8 +101,19 @@ def main():
 
     images, digits, splits = long_tailed_digits()
     tags = torch.stack([torch.isin(digits, torch.tensor(tag)) for tag in TAGS.values()], 1).float()
-    fit_and_test("digits", digit_classifier(), "val/mauc", images, digits, splits, args)
-    fit_and_test("tags", tag_classifier(), "val/sample_f1", images, tags, splits, args)
+    test = splits[2]
+
+    model = Classifier(DIGITS, nn.CrossEntropyLoss())
+    callback = MetricsCallback(tm.MulticlassMetrics(DIGITS, input_format="logits"))
+    logits = best_test_logits("digits", model, [callback], "val/mauc", images, digits, splits, args)
+    report = tm.multiclass_report(logits, digits[test], input_format="logits")
+    print(report)
+    picture = Path(args.out) / "confusion_matrix.png"
+    report.figures()["confusion_matrix"].savefig(picture, dpi=80)
+    print(f"Drawn in {picture}")
+
+    logits = best_test_logits("tags", Tagger(), [], "val/sample_f1", images, tags, splits, args)
+    print(tm.multilabel_report(logits, tags[test], class_names=list(TAGS), input_format="logits"))
 
 
 if __name__ == "__main__":

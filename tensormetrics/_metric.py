@@ -61,9 +61,11 @@ class StatisticMetric(StoredMetric):
     def plot(self, val: Tensor | Sequence[Tensor] | None = None, ax: Any = None) -> Any:
         """Plot a value or a series of them with matplotlib, and return the figure and the axes."""
         val = self.compute() if val is None else val
-        if not (isinstance(val, Tensor) and val.ndim == 2):
-            return self._plot(val, ax)
-        return self._plot_table(val, ax)
+        if isinstance(val, Tensor) and val.ndim == 2:
+            return self._plot_table(val, ax)
+        if isinstance(val, Sequence) and any(step.ndim == 2 for step in val):
+            raise ValueError("A series of tables cannot be drawn as one. Plot them one by one.")
+        return self._plot(val, ax)
 
     def extra_repr(self) -> str:
         settings = self._statistic.reader.settings().items()

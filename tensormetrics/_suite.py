@@ -122,7 +122,8 @@ class Suite(MetricCollection):
         for group in self._current_groups():
             for field in _saving.keys(group.store.statistic):
                 names = [name for key in group.keys if (name := f"{prefix}{key}.{field}") in result]
-                result.update(dict.fromkeys(names, result[names[0]]))
+                for name in names[1:]:
+                    result[name] = result[names[0]]
         return result
 
     def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any) -> None:

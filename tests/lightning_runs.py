@@ -1,8 +1,13 @@
 """A model whose inputs are its predictions, and quiet trainers for it."""
 
+import itertools
+
 import lightning
+import pytest
 import torch
 from torch.utils.data import DataLoader, TensorDataset
+
+from tests.table import suite_values
 
 
 def loader(*tensors, batch_size=16):
@@ -38,3 +43,30 @@ class Steps:
 
 class Echo(Steps, lightning.LightningModule):
     pass
+
+
+class ResumedLoader(DataLoader):
+    """Goes on from where a checkpoint left it, as torchdata's `StatefulDataLoader` does."""
+
+    served = start = 0
+
+    def __iter__(self):
+        self.served, self.start = self.start % len(self), 0
+        for batch in itertools.islice(super().__iter__(), self.served, None):
+            self.served += 1
+            yield batch
+
+    def state_dict(self):
+        return {"served": self.served}
+
+    def load_state_dict(self, state):
+        self.start = state["served"]
+
+
+def resumed_loader(*tensors, **options):
+    return ResumedLoader(TensorDataset(*tensors), 16, **options)
+
+
+def assert_logged(logged, stream, suite, *data, **options):
+    for key, value in suite_values(suite, *data, **options).items():
+        assert float(logged[f"{stream}/{key}"]) == pytest.approx(value.item(), abs=1e-6), key

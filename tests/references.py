@@ -109,3 +109,21 @@ sample_jaccard = over_samples(lambda q, m, labels: (len(q & m), len(q | m)))
 sample_precision = over_samples(lambda q, m, labels: (len(q & m), len(m)))
 sample_recall = over_samples(lambda q, m, labels: (len(q & m), len(q)))
 sample_f1 = over_samples(lambda q, m, labels: (2 * len(q & m), len(q) + len(m)))
+
+
+def delong_variance(preds, target, other=None, key="mauc", average="macro", lone=False):
+    """The variance of an AUC, or of its difference from `other`'s, from every pair of samples."""
+    sizes, places = np.bincount(target), np.zeros(len(target))
+    pairs = [(1, 0)] if lone else list(itertools.permutations(range(len(sizes)), 2))
+    if key == "mauc":
+        shares = [sizes[i] + sizes[j] if average == "weighted" else 1 for i, j in pairs]
+    else:
+        by_class = sizes if average == "weighted" else np.ones(len(sizes))
+        shares = [by_class[i] * sizes[j] / (len(target) - sizes[i]) for i, j in pairs]
+    for (i, j), share in zip(pairs, np.divide(shares, sum(shares)), strict=True):
+        for scores, sign in [(preds, 1)] + ([] if other is None else [(other, -1)]):
+            a, b = scores[target == i, i][:, None], scores[target == j, i]
+            wins = (a > b) + (a == b) / 2
+            places[target == i] += sign * share * wins.mean(1)
+            places[target == j] += sign * share * wins.mean(0)
+    return sum(places[target == c].var(ddof=1) / size for c, size in enumerate(sizes))

@@ -107,3 +107,12 @@ def assert_close(actual, expected, tolerance=1e-12):
     torch.testing.assert_close(
         actual.cpu(), expected, atol=tolerance, rtol=tolerance / 100, equal_nan=True
     )
+
+
+def suite_values(suite, preds, target, bins=None, **options):
+    """What the functions give for a suite's keys."""
+    values = {}
+    for name, key in zip(suite.keys(), suite.keys(keep_base=True), strict=True):
+        binned = {"bins": bins} if key.endswith("auc") else {}
+        values[name] = getattr(tm.functional, key)(preds, target, **options, **binned)
+    return values

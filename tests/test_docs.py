@@ -45,7 +45,7 @@ def test_the_example_logs_each_epoch_and_keeps_the_best_model(tmp_path):
     extras = {"f1", "accuracy", "confusion_matrix", "ovr_auc"}
     for key in {row.key for row in ROWS} - extras:
         assert len(logged[f"val/{key}"]) == 4
-        assert f"test/{key}" in output
+        assert f"\n{key} " in output
     (checkpoint,) = tmp_path.glob("digits/*/checkpoints/*.ckpt")
     best = logged["val/mauc"][torch.load(checkpoint)["epoch"]]
     assert best == max(logged["val/mauc"]) > 0.9

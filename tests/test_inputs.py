@@ -119,3 +119,16 @@ def test_inputs_are_left_as_they_were(row, device):
     row.function(*data[:2], sample_weight=data[2], input_format="logits", ignore_index=0)
     assert all(map(torch.equal, data, copies))
     assert all(tensor.untyped_storage().resizable() for tensor in data)
+
+
+def test_a_tensor_as_ignore_index_and_a_lazy_negation():
+    labels = torch.tensor([0, 1, 255])
+    assert F.confusion_matrix(labels, labels, ignore_index=labels[-1]).shape == (2, 2)
+    negated = torch._neg_view(torch.tensor([1.0, 2.0]))
+    assert F.mauc(negated, [0, 1], input_format="raw") == 0
+
+
+def test_options_that_change_in_place_are_read_anew():
+    threshold = torch.tensor([0.5, 0.6])
+    assert F.hamming_loss([[0.3, 0.3]], [[1, 1]], threshold=threshold) == 1
+    assert F.hamming_loss([[0.3, 0.3]], [[1, 1]], threshold=threshold.sub_(0.4)) == 0

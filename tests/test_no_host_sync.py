@@ -4,7 +4,6 @@ A meta tensor has no values, so any op that reads one on the host, or whose outp
 one, fails there.
 """
 
-import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
@@ -44,7 +43,7 @@ def cases(row, device):
         yield row.cls(size, **options).to(device), batch
         metric = row.cls(size, input_format="logits", ignore_index=0, **options).to(device)
         yield metric, (*batch, torch.ones(len(truth), device=device))
-    for options in row.options:
+    for options in [*row.options, *[{"bins": 4096}, {"bins": 8}] * (row.kind == "scores")]:
         yield row.cls(SIZE, **options).to(device), (scores.to(device), target.to(device))
 
 
@@ -79,7 +78,6 @@ def test_a_metric_made_on_the_meta_device_can_be_materialised(row):
 
 @needs_cuda
 @each()
-@pytest.mark.filterwarnings("ignore::tensormetrics.AbsentClassWarning")
 def test_on_a_gpu(row):
     for (metric, batch), (on_cpu, cpu_batch) in zip(
         cases(row, "cuda"), cases(row, "cpu"), strict=True

@@ -242,3 +242,25 @@ def test_a_subclass_can_extend_update_and_add_state(row):
     assert metric.rows == 250
     metric.reset()
     assert metric.rows == 0
+
+
+@each_statistic
+@pytest.mark.parametrize("on_step", [False, True])
+def test_a_subclass_with_its_own_arguments_survives_a_bad_batch(row, on_step):
+    class Keyed(row.cls):
+        def update(self, outputs):
+            super().update(outputs["scores"], outputs["truth"])
+
+    metric, (preds, target) = Keyed(SIZE, dist_sync_on_step=on_step), row.data()
+    assert_close(metric({"scores": preds, "truth": target}), value_of(row, 0))
+    with pytest.raises(ValueError, match="shape"):
+        metric({"scores": preds[1:], "truth": target})
+    assert_close(metric.compute(), value_of(row, 0))
+    assert (metric.update_count, metric._to_sync, metric._enable_grad) == (1, True, False)
+
+
+@each_statistic
+def test_loading_into_the_meta_device_keeps_the_data(row):
+    metric = row.cls(SIZE).to("meta")
+    metric.load_state_dict(filled(row, 0).state_dict(), assign=True)
+    assert_close(metric.compute(), value_of(row, 0))

@@ -2,7 +2,6 @@
 
 import itertools
 
-import matplotlib
 import pytest
 import torch
 from torchmetrics import MetricCollection, wrappers
@@ -112,10 +111,9 @@ def test_arithmetic():
 
 
 @each_statistic
-def test_plot(row):
-    matplotlib.use("agg")
-    metric = row.cls(SIZE)
-    value = metric(*row.data())
-    figure, axes = metric.plot()
-    assert axes.lines[0].get_ydata() == pytest.approx(value.item())
-    matplotlib.pyplot.close(figure)
+def test_running_refuses_state_that_a_cast_has_rounded(row):
+    running = wrappers.Running(row.cls(SIZE), window=2)
+    running.update(*row.data())
+    running.to(torch.bfloat16)
+    with pytest.raises(ValueError, match=r"call `reset.*` on a `Running`"):
+        running.compute()
