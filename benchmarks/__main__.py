@@ -3,10 +3,11 @@
 import argparse
 import logging
 import warnings
+from pathlib import Path
 
 import torch
 
-from benchmarks import tables
+from benchmarks import chart, sweep, tables
 from benchmarks.jobs import JOBS
 from benchmarks.runner import run_job
 
@@ -14,13 +15,15 @@ from benchmarks.runner import run_job
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--sweep", action="store_true", help="run many other shapes and forms")
     parser.add_argument("--only", default="", help="run the jobs whose name contains this")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--chart", type=Path, help="draw the ratios in this file")
     args = parser.parse_args()
     if args.device.type == "cuda" and not torch.cuda.is_available():
         parser.error("torch finds no CUDA device")
-    jobs = [job for job in JOBS if args.only in job.name]
+    jobs = [job for job in (sweep.jobs() if args.sweep else JOBS) if args.only in job.name]
     if not jobs:
         parser.error(f"no job has {args.only!r} in its name")
 
@@ -30,9 +33,13 @@ def main() -> None:
     print(tables.machine(args.device), end="\n\n")
     results = []
     for job in jobs:
-        results.append(run_job(job, args.device, args.seed))
+        results.append(run_job(job, args.device, args.seed, 0.15 if args.sweep else 1.0))
         print(tables.details(results[-1]), flush=True)
+    if args.sweep:
+        results.sort(key=lambda result: result.ratio or 0)
     print(f"\n{tables.summary(results)}")
+    if args.chart:
+        chart.draw(results, args.chart)
 
 
 if __name__ == "__main__":

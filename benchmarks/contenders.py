@@ -17,6 +17,7 @@ class Run(NamedTuple):
     call: Callable[[], Any]
     answer: Callable[[Any], Any] = lambda result: result
     expected: Callable[[], Any] | None = None  # for a peer that does a different, smaller job
+    tolerance: float = 1e-5  # most peers work in float32
 
 
 Contender = Callable[[Tensor, Tensor], Run]

@@ -1,12 +1,13 @@
 """The jobs to time, and the ratio to the fastest peer that each aims for on a CPU."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 from torch import Tensor
 
 from benchmarks import contenders as c
-from benchmarks import data
+from benchmarks import data, workflows
 from benchmarks.contenders import Contender
 
 CPU_ONLY_PEERS = ("scors", "scikit-learn", "imbalanced-learn")
@@ -20,6 +21,8 @@ class Job(NamedTuple):
     ours: Contender
     peers: dict[str, Contender]
     target: float = 2
+    setting: Callable[[], AbstractContextManager] = nullcontext
+    before: Callable[[], object] | None = None  # runs ahead of each timed call
 
 
 _MAUC = {
@@ -50,6 +53,10 @@ _SETS = {
     "ignite": c.ignite_exact_match,
     "scikit-learn": c.sklearn_exact_match,
 }
+_COLLECTION = {"torchmetrics, three metrics": workflows.torchmetrics_collection}
+_BINS = {"torchmetrics, 200 thresholds": workflows.torchmetrics_bins}
+_REPORT = {"scikit-learn, MAUC alone": c.sklearn_auc}
+_GRID = {"scikit-learn, 100 thresholds": workflows.sklearn_grid}
 
 JOBS = [
     Job("exact MAUC", data.multiclass, 1_000_000, 10, c.our_mauc, _MAUC_WITH_SKLEARN, 10),
@@ -65,4 +72,10 @@ JOBS = [
     Job("multilabel update", data.multilabel, 1_000_000, 14, c.our_sets, _SETS, 15),
     Job("multilabel update", data.multilabel, 50_000, 1_000, c.our_sets, _SETS, 20),
     Job("multilabel update", data.multilabel, 256, 14, c.our_sets, _SETS, 4),
+    Job("suite forward", data.multiclass, 256, 10, workflows.our_suite, _COLLECTION, 4),
+    Job("binned AUC update", data.multiclass, 256, 10, workflows.our_bins, _BINS, 10),
+    Job("binned AUC update", data.multiclass, 20_000, 10, workflows.our_bins, _BINS, 10),
+    Job("report", data.multiclass, 1_000_000, 10, workflows.our_report, _REPORT, 4),
+    Job("tune one threshold", data.multilabel, 100_000, 14, workflows.our_tuning(False), _GRID, 10),
+    Job("tune each label", data.multilabel, 100_000, 14, workflows.our_tuning(True), _GRID, 10),
 ]

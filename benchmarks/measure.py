@@ -11,14 +11,24 @@ from pathlib import Path
 
 import torch
 
-_BUDGET_SECONDS = 1.0
 _SAMPLE_SECONDS = 0.005
+_SINGLE_SAMPLE_SECONDS = 3.0
 
 
-def seconds(call: Callable[[], object], device: torch.device) -> float:
-    """Return the median time of a warm call, over about a second and at least three samples."""
+def seconds(
+    call: Callable[[], object],
+    device: torch.device = torch.device("cpu"),
+    budget: float = 1.0,
+    before: Callable[[], object] | None = None,
+) -> float:
+    """Return the median time of a warm call, over about `budget` seconds and three samples or more.
+
+    `before` runs ahead of each call, off the clock.
+    """
 
     def sample(calls: int) -> float:
+        if before is not None:
+            before()
         torch.get_device_module(device).synchronize()
         start = time.perf_counter()
         for _ in range(calls):
@@ -26,12 +36,13 @@ def seconds(call: Callable[[], object], device: torch.device) -> float:
         torch.get_device_module(device).synchronize()
         return (time.perf_counter() - start) / calls
 
-    estimate = sample(1)
-    if estimate > 3 * _BUDGET_SECONDS:
+    deadline, estimate = time.perf_counter() + budget, sample(1)
+    if estimate > _SINGLE_SAMPLE_SECONDS:
         return estimate
-    calls = max(1, int(_SAMPLE_SECONDS / estimate))
-    samples = max(3, int(_BUDGET_SECONDS / (calls * estimate)))
-    return statistics.median(sample(calls) for _ in range(samples))
+    calls, samples = 1 if before else max(1, int(_SAMPLE_SECONDS / estimate)), []
+    while len(samples) < 3 or time.perf_counter() < deadline:
+        samples.append(sample(calls))
+    return statistics.median(samples)
 
 
 def peak_bytes(call: Callable[[], object], device: torch.device) -> int | None:

@@ -29,6 +29,7 @@ class StoredMetric(Metric):
     """A metric whose state lives in a `Store`, and shows as one attribute for each field."""
 
     _state_names: tuple[str, ...] = ()
+    _objects: bool | None = None  # see `Peers`
     _store: Store
     _computed: Any
 
@@ -117,7 +118,8 @@ class StoredMetric(Metric):
     def _peers(self, wanted: bool) -> Peers | None:
         if not wanted or self._is_synced or not self.distributed_available_fn():
             return None
-        return Peers(self.process_group, self._device, self.dist_sync_fn or gather_all_tensors)
+        gather = self.dist_sync_fn or gather_all_tensors
+        return Peers(self.process_group, self._device, gather, self._objects)
 
     def _general_forward(self, *args: Any, **kwargs: Any) -> Any:
         """Take the base class's slower way, which goes through a subclass's own code."""
@@ -221,7 +223,8 @@ class StoredMetric(Metric):
     def _sync_dist(
         self, dist_sync_fn: Callable[..., Any] = gather_all_tensors, process_group: Any = None
     ) -> None:
-        peers = Peers(process_group or self.process_group, self._device, dist_sync_fn)
+        group = process_group or self.process_group
+        peers = Peers(group, self._device, dist_sync_fn, self._objects)
         gathered = self._statistic.gather(self._store.state, peers)
         with self._own_state_hidden():
             super()._sync_dist(dist_sync_fn, process_group)

@@ -35,6 +35,11 @@ class Definition(NamedTuple):
     is_score: bool = True  # from -1 to 1, a range that rounding must not leave
     entry: int | None = None  # picks one class from the formula's vector
 
+    @property
+    def has_one_value(self) -> bool:
+        is_averaged = getattr(self.formula, "keywords", {}).get("average", "") is not None
+        return self.is_score and (is_averaged or self.entry is not None)
+
     def value(self, summary: Any) -> Tensor:
         value = self.formula(summary)
         if isinstance(value, Tensor):

@@ -10,6 +10,7 @@ from tensormetrics import _saving
 from tensormetrics._inputs.arrays import ArrayLike
 from tensormetrics._inputs.batch import LABELS, Batch
 from tensormetrics._metric import StatisticMetric, add_batch, compute_together, forward_together
+from tensormetrics._statistics.peers import Objection
 from tensormetrics._store import Store
 
 
@@ -38,27 +39,39 @@ class Suite(MetricCollection):
         self, preds: ArrayLike, target: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> None:
         """Accumulate a batch, once for each statistic."""
+        extra = weight_argument(self._guests, sample_weight)
         for group, batch in self._read(preds, target, sample_weight):
             add_batch(group.store, batch)
         for guest in self._guests.values():
-            guest.update(preds, target, **_weight_for(guest, sample_weight))
+            guest.update(preds, target, **extra)
 
     def forward(  # type: ignore[override]
         self, preds: ArrayLike, target: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> dict[str, Tensor]:
         """Accumulate a batch, and return the values for that batch alone."""
+        extra = weight_argument(self._guests, sample_weight)
+        pairs = self._read(preds, target, sample_weight)
         values: dict[str, Any] = {}
-        for group, batch in self._read(preds, target, sample_weight):
+
+        def step(group: _Group, batch: Batch | None) -> None:
             values.update(zip(group.keys, forward_together(group.members, batch), strict=True))
+
+        if pairs and pairs[0][0].members[0].dist_sync_on_step:
+            batches = {key: batch for group, batch in pairs for key in group.keys}
+            self._in_step_with_ranks(lambda group: step(group, batches[group.keys[0]]))
+        else:
+            for pair in pairs:
+                step(*pair)
         for key, guest in self._guests.items():
-            values[key] = guest(preds, target, **_weight_for(guest, sample_weight))
+            values[key] = guest(preds, target, **extra)
         return self._named(values)
 
     def compute(self) -> dict[str, Tensor]:
         """Return the values over all batches since the last `reset`, and over all ranks."""
         values: dict[str, Any] = {}
-        for group in self._current_groups():
-            values.update(zip(group.keys, compute_together(group.members), strict=True))
+        self._in_step_with_ranks(
+            lambda g: values.update(zip(g.keys, compute_together(g.members), strict=True))
+        )
         return self._named(values | {key: guest.compute() for key, guest in self._guests.items()})
 
     def reset(self) -> None:
@@ -132,6 +145,10 @@ class Suite(MetricCollection):
             key: _saving.take_entries(member._statistic, state_dict, f"{prefix}{key}.")
             for key, member in self._present_natives()
         }
+        errors = args[-1]
+        if lacking := self._lacking(saved):
+            errors.append(f"{prefix}{lacking[0]}: The state is of a suite without this metric.")
+            return
         loaded: dict[Any, Store] = {}
         stores = {}
         for key, entries in saved.items():
@@ -142,7 +159,6 @@ class Suite(MetricCollection):
                     loaded[identity] = member._store_from(entries)
                     loaded[identity].mark = object()
             except ValueError as error:
-                errors = args[-1]
                 errors.append(f"{prefix}{key}: {error}")
                 return
             if entries:
@@ -151,6 +167,11 @@ class Suite(MetricCollection):
             self._natives[key]._follow(store)
         self._regroup()
         super()._load_from_state_dict(state_dict, prefix, *args)
+
+    def _lacking(self, saved: dict[str, dict[str, Any]]) -> list[str]:
+        """Return the members that a state leaves out, unless they were set not to persist."""
+        kept = [key for key in saved if any(self._natives[key]._persistent.values())] or saved
+        return [key for key in kept if not saved[key]] if any(saved.values()) else []
 
     def _read(
         self, preds: ArrayLike, target: ArrayLike, weight: ArrayLike | None
@@ -175,16 +196,41 @@ class Suite(MetricCollection):
         )
 
     def _once_for_each_store(self, action: Callable[[str, Any], object]) -> None:
+        def lead(group: _Group) -> None:
+            store, keys, (leader, *followers) = group
+            store.is_shared = False
+            action(keys[0], leader)
+            for member in followers:
+                member._follow(leader._store, leader)
+
         try:
-            for store, keys, (leader, *followers) in self._current_groups():
-                store.is_shared = False
-                action(keys[0], leader)
-                for member in followers:
-                    member._follow(leader._store, leader)
+            self._in_step_with_ranks(lead)
             for key, guest in self._guests.items():
                 action(key, guest)
         finally:
             self._regroup()
+
+    def _in_step_with_ranks(self, action: Callable[[_Group], object]) -> None:
+        """Act on each group, in such a way that all ranks make the same collective calls.
+
+        Members that share a store here may be apart on a rank with another history. That rank
+        objects in the first sum, and then every rank takes those members one by one.
+        """
+        by_statistic: dict[tuple[str, ...], list[_Group]] = {}
+        for group in self._current_groups():
+            by_statistic.setdefault(group.members[0]._state_names, []).append(group)
+        for groups in by_statistic.values():
+            leader = groups[0].members[0].__dict__
+            try:
+                leader["_objects"] = len(groups) > 1
+                for group in groups:
+                    action(group)
+            except Objection:
+                leader["_objects"], groups[0].store.is_shared = None, len(groups[0].keys) > 1
+                for key in sorted(key for group in groups for key in group.keys):
+                    action(_Group(self._natives[key]._own_store(), [key], [self._natives[key]]))
+            finally:
+                leader["_objects"] = None
 
     def _current_groups(self) -> list[_Group]:
         for group in self._shared:
@@ -219,8 +265,14 @@ def _precedence(member: StatisticMetric) -> tuple[bool, bool]:
     return not member._statistic.reader.ranks_scores, member._statistic.pooled
 
 
-def _weight_for(guest: Metric, weight: ArrayLike | None) -> dict[str, Any]:
-    return {} if weight is None else guest._filter_kwargs(sample_weight=weight)
+def weight_argument(metrics: Mapping[str, Metric], weight: ArrayLike | None) -> dict[str, Any]:
+    """Refuse weights that some of `metrics` would drop, as a plain collection lets them."""
+    if weight is None:
+        return {}
+    for key, metric in metrics.items():
+        if not metric._filter_kwargs(sample_weight=weight):
+            raise TypeError(f"{key} takes no `sample_weight`. Keep it apart from weighted metrics.")
+    return {"sample_weight": weight}
 
 
 def _sums_id(metric: Any) -> int:

@@ -1,6 +1,5 @@
 """Metrics for `transformers.Trainer`. This module does not import transformers."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from tensormetrics.suites import MultilabelMetrics
 _IGNORED = -100
 
 
-def compute_metrics(suite: MetricCollection) -> Callable[..., dict[str, Any]]:
+def compute_metrics(suite: MetricCollection) -> "_Evaluator":
     """Return the callable to pass as `Trainer(compute_metrics=...)`.
 
     It reads logits with the classes last, or predicted labels, and leaves out targets of -100. It
@@ -37,13 +36,21 @@ class _Evaluator:
     def __call__(self, prediction: Any, compute_result: bool = True) -> dict[str, Any]:
         is_over = True
         try:
-            self._update(prediction.predictions, prediction.label_ids)
+            outputs, labels = prediction.predictions, prediction.label_ids
+            # With `eval_do_concat_batches=False`, each is a list of batches.
+            is_split = isinstance(labels, list) and all(getattr(b, "ndim", 0) for b in labels)
+            for batch in zip(outputs, labels, strict=True) if is_split else [(outputs, labels)]:
+                self._update(*batch)
             is_over = compute_result
             values = self._suite.compute() if is_over else {}
             return {key: value.tolist() for key, value in values.items()}
         finally:
             if is_over:
-                self._suite.reset()
+                self.reset()
+
+    def reset(self) -> None:
+        """Forget the batches of an evaluation that was interrupted."""
+        self._suite.reset()
 
     def _update(self, outputs: Any, labels: Any) -> None:
         logits = outputs[0] if isinstance(outputs, tuple | list) else outputs

@@ -18,6 +18,7 @@ from tensormetrics._inputs.options import (
 from tensormetrics._metric import StatisticMetric
 from tensormetrics._suite import Suite
 from tensormetrics.reports import Report
+from tensormetrics.reports._arguments import WeightKind
 from tensormetrics.reports._from_state import report_on
 
 CLASSES: dict[str, Any] = {
@@ -66,10 +67,12 @@ class _NamedSuite(Suite):
         super().__init__(members, prefix, postfix)
         self.class_names, self._zero_division = names, options["zero_division"]
 
-    def report(self, ci: float | None = 0.95, seed: int = 0) -> Report:
+    def report(
+        self, ci: float | None = 0.95, seed: int = 0, weight_kind: WeightKind = "auto"
+    ) -> Report:
         """Return as much of a report as the state supports. Every rank must call it."""
         members = dict(self._present_natives())
-        return report_on(members, self.class_names, self._zero_division, ci, seed)
+        return report_on(members, self.class_names, self._zero_division, ci, seed, weight_kind)
 
 
 class MulticlassMetrics(_NamedSuite):

@@ -12,7 +12,7 @@ CPU = torch.device("cpu")
 
 @pytest.fixture(autouse=True)
 def no_timing(monkeypatch):
-    monkeypatch.setattr(measure, "seconds", lambda call, device: 1.0)
+    monkeypatch.setattr(measure, "seconds", lambda *args: 1.0)
 
 
 def job_with(**peers):

@@ -13,7 +13,7 @@ from torchmetrics.classification import MulticlassAUROC
 import tensormetrics as tm
 from tensormetrics import functional as F
 from tensormetrics.lightning import MetricsCallback
-from tensormetrics.lightning._loaders import real_rows
+from tensormetrics.lightning._loaders import check_not_padded, real_rows
 from tests.lightning_runs import Echo, Steps, assert_logged, loader, resumed_loader, trainer
 from tests.table import SIZE, multiclass, multilabel, weights
 
@@ -169,3 +169,28 @@ def test_padding_that_cannot_be_found_is_an_error():
         real_rows(DataLoader(range(7), 4, sampler=sampler), 0, 7)
     with pytest.raises(ValueError, match="Backwards hides"):
         real_rows(DataLoader(range(7), batch_sampler=Backwards(sampler, 2, False)), 0, 2)
+
+
+def test_padding_in_combined_loaders_is_refused():
+    def combined(samples):
+        sampler = DistributedSampler(range(samples), 2, 0)
+        return [("a", [1, 2]), ("b", DataLoader(range(samples), 4, sampler=sampler))]
+
+    check_not_padded(combined(10))
+    with pytest.raises(ValueError, match=r"loader b.*drop_padding=False"):
+        check_not_padded(combined(11))
+
+
+def test_mistakes_show_before_training():
+    with pytest.raises(ValueError, match="per_class=True"):
+        MetricsCallback(tm.MulticlassMetrics(SIZE, average=None))
+    run = trainer(callbacks=[MetricsCallback(SUITE)])
+    with pytest.raises(ValueError, match="input_format"):
+        run.fit(Echo(), loader(*TRAIN), loader(VAL[0].log(), VAL[1]))
+    assert run.global_step == 0
+
+
+def test_weights_are_never_dropped():
+    run = trainer(callbacks=[MetricsCallback({"theirs": MulticlassAUROC(SIZE)})])
+    with pytest.raises(TypeError, match="theirs takes no `sample_weight`"):
+        run.validate(Echo(), loader(*VAL, weights(101)))

@@ -91,3 +91,26 @@ def test_options_and_their_errors():
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             tm.compare(metric, a, b, target, **options)
+
+
+def test_classes_of_one_sample_give_about_mcnemars_p_value():
+    target = np.arange(100)
+    a, b = (
+        np.where(hit, target, (target + 1) % 100) for hit in (target < 70, abs(target - 52) < 33)
+    )
+    expected = stats.binomtest(20, 35).pvalue
+    assert tm.compare("accuracy", a, b, target).p_value == pytest.approx(expected, abs=0.12)
+
+
+@pytest.mark.parametrize("names", [{"a", "b"}, {0: "a", 1: "b"}, ["a", "b", "a"]])
+def test_class_names_must_be_distinct_and_in_order(names):
+    with pytest.raises((TypeError, ValueError), match="`class_names` must"):
+        tm.compare("mauc", [0.1, 0.9], [0.2, 0.8], ["a", "b"], class_names=names)
+
+
+def test_scores_and_labels_are_paired_across_blocks(monkeypatch):
+    preds, target = multiclass(300, SIZE)
+    other = blurred(preds, 0.5).argmax(1)
+    whole = tm.compare("mcc", preds, other, target)
+    monkeypatch.setattr("tensormetrics._inputs.sources._BLOCK_ELEMENTS", 400)
+    assert tm.compare("mcc", preds, other, target) == whole

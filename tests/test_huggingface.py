@@ -31,9 +31,11 @@ def tiny(kind):
     return getattr(transformers, name)(config).eval(), ids, labels
 
 
-@pytest.mark.parametrize("by_batch", [False, True])
+@pytest.mark.parametrize(
+    "mode", [{}, {"batch_eval_metrics": True}, {"eval_do_concat_batches": False}], ids=str
+)
 @pytest.mark.parametrize("kind", ["sequences", "tokens", "labels"])
-def test_trainer(kind, by_batch, tmp_path):
+def test_trainer(kind, mode, tmp_path):
     model, ids, labels = tiny(kind)
     make = tm.MultilabelMetrics if kind == "labels" else tm.MulticlassMetrics
     suite, logits = make(CLASSES, input_format="logits"), model(ids).logits
@@ -41,7 +43,7 @@ def test_trainer(kind, by_batch, tmp_path):
     expected = suite_values(suite, preds, labels, input_format="logits", ignore_index=-100)
 
     arguments = transformers.TrainingArguments(
-        tmp_path, batch_eval_metrics=by_batch, report_to=[], use_cpu=True, disable_tqdm=True
+        tmp_path, report_to=[], use_cpu=True, disable_tqdm=True, **mode
     )
     rows = [{"input_ids": x, "labels": y} for x, y in zip(ids, labels, strict=True)]
     trainer = transformers.Trainer(model, arguments, compute_metrics=compute_metrics(suite))
@@ -57,6 +59,8 @@ def test_labels_from_preprocessing_and_wrong_shapes():
     prediction = transformers.EvalPrediction(
         (torch.tensor([[0, 1], [1, -100]]), None), [[0, 0], [1, -100]]
     )
+    evaluate(transformers.EvalPrediction(torch.tensor([1]), [0]), compute_result=False)
+    evaluate.reset()
     assert evaluate(prediction) == {"accuracy": 2 / 3}
     with pytest.raises(ValueError, match="and then the classes"):
         evaluate(transformers.EvalPrediction(torch.zeros(4, 2, 5), torch.zeros(4, 5)))

@@ -70,7 +70,7 @@ def test_a_suite_says_what_its_state_cannot_support():
     assert "Binned: within" in report["mauc"].note
     assert math.isnan(report["mcc"].low)
     suite.update(*batch, weights(300))
-    assert "weights are not whole" in str(suite.report())
+    assert "sampling weights" in str(suite.report())
 
 
 @each_kind
@@ -234,3 +234,43 @@ def test_names_stay_text():
     for line in lines:
         bare = re.sub(r"\\[&%$#_{}]|\\text[a-z]+\{\}|\{[][*-]\}|\\\\$", "", line)
         assert re.findall(r"[][&%$#_{}\\~^<>|*]", bare) == ["&"] * 5
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_tiny_classes_keep_the_variance_of_their_samples(size):
+    target = np.arange(300 * size) % 300
+    is_hit = np.random.default_rng(0).random(len(target)) < 0.7
+    report = tm.multiclass_report(np.where(is_hit, target, (target + 1) % 300), target, 300)
+    for key in ("accuracy", "recall"):
+        assert report[key].standard_error == pytest.approx(stats.sem(is_hit), rel=0.12)
+    assert math.isnan(report["gmean"].low)
+    assert "few samples" in report["gmean"].note
+
+
+@each_kind
+def test_a_suite_knows_fractional_weights_whose_sums_are_whole(report, suite, data, device):
+    preds, target = (torch.cat([tensor, tensor]) for tensor in data(100, SIZE))
+    weight, state = torch.full((200,), 12.5), suite(SIZE)
+    state.update(preds, target, weight)
+    assert "sampling weights" in next(iter(state.report().values())).note
+    expected = report(preds, target, sample_weight=weight, weight_kind="counts")
+    assert_close(numbers(state.report(weight_kind="counts")), numbers(expected), 1e-9)
+
+
+def test_numbers_as_class_names():
+    target = np.arange(30) % 3
+    frame = pd.DataFrame(np.eye(3)[target])[[2, 0, 1]]
+    assert tm.multiclass_report(frame, target, class_names=[0, 1, 2])["accuracy"].value == 1
+    with pytest.raises(ValueError, match="a name or a position"):
+        tm.multiclass_report([1, 2], [1, 2], class_names=np.array([1, 2, 3]))
+    labels = np.array([1, 2, 2]).astype(str)
+    report = tm.multiclass_report(labels, labels, class_names=[1, 2, 3])
+    assert [row["support"] for row in report.classes] == [1, 2, 0]
+
+
+def test_no_interval_is_a_point_and_every_gap_has_a_note():
+    reports = [tm.multiclass_report([0.7], [1]), tm.multiclass_report([0, 1, 2], [1, 1, 1])]
+    for report in [*reports, tm.multilabel_report([[1, 0]], [[1, 1]])]:
+        for estimate in report.values():
+            assert estimate.low != estimate.high
+            assert estimate.note or not math.isnan(estimate.low + estimate.standard_error)

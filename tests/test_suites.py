@@ -241,3 +241,27 @@ def test_state_that_one_member_refuses_changes_none():
     with pytest.raises(ValueError, match="lacks precision"):
         suite.merge_state(tm.MulticlassMetrics(SIZE, metrics=["mcc"]))
     assert_close(suite.compute(), before)
+
+
+@pytest.mark.parametrize("more", [{"metrics": ["recall"], "per_class": True}, {}])
+def test_the_state_of_a_smaller_suite_is_refused(more):
+    saved, suite = (
+        tm.MulticlassMetrics(SIZE, metrics=["recall"]),
+        tm.MulticlassMetrics(SIZE, **more),
+    )
+    saved.persistent(True)
+    saved.update(*multiclass(50, SIZE, seed=1))
+    before = suite(*multiclass(50, SIZE))
+    with pytest.raises(RuntimeError, match="a suite without this metric"):
+        suite.load_state_dict(saved.state_dict())
+    assert_close(suite.compute(), before)
+
+
+def test_a_member_may_be_kept_out_of_checkpoints():
+    suites = [tm.MulticlassMetrics(SIZE) for _ in range(2)]
+    for suite in suites:
+        suite.persistent(True)
+        suite["mauc"].persistent(False)
+    values = suites[0](*multiclass(50, SIZE))
+    suites[1].load_state_dict(suites[0].state_dict())
+    assert suites[1]["mcc"].compute() == values["mcc"]

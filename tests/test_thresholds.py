@@ -96,7 +96,7 @@ def test_large_input_and_a_binary_metric_for_each_label(device):
         ([0, 1], "f1", "must hold floats"),
         ([0.1, math.nan], "f1", "must not hold NaN"),
         ([0.1, 3.0], "f1", "input_format"),
-        ([[0.1, 0.2, 0.7]] * 2, "f1", "two classes only"),
+        ([[0.1, 0.2, 0.7]] * 2, "f1", "With 2 classes"),
         ([0.1, 0.9], "sample_f1", r"shape \(N, L\)"),
     ],
 )

@@ -89,7 +89,8 @@ class Reader:
         if threshold is not None and self.size != 2:
             raise ValueError(
                 f"`threshold` applies to two classes only, but there are {self.size}, and the "
-                "highest score decides. Leave it out, or use a multilabel metric."
+                "highest score decides. Leave it out, or use a multilabel metric. Integer `preds` "
+                "are read as labels, so pass scores as floats."
             )
         return options.check_threshold(threshold, self.input_format, 1)
 
@@ -164,7 +165,8 @@ class ScoreReader(MulticlassReader):
         if self.size > 2:
             raise ValueError(
                 f"`preds` has one value for each sample, but an AUC over {self.size} classes "
-                f"needs scores of shape (N, {self.size}, ...)."
+                f"needs scores of shape (N, {self.size}, ...). A suite takes labels once its "
+                "`metrics` leave the AUCs out."
             )
         return preds.unsqueeze(-1), self._rules[preds.dtype]
 

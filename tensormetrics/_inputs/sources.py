@@ -1,7 +1,8 @@
 """One whole set of predictions, read a block at a time, so that it need not fit in memory."""
 
+import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
@@ -12,6 +13,7 @@ from tensormetrics._inputs.batch import Batch
 from tensormetrics._inputs.readers import Reader
 
 _BLOCK_ELEMENTS = 2**22
+_UNFUSED_SPLIT = 8
 
 
 class Source:
@@ -88,3 +90,12 @@ class Source:
             for start in starts:
                 yield start
                 bar.update(min(self._step, self.samples - start))
+
+
+def in_step(sources: Sequence[Source], reader: Reader) -> Iterator[tuple[Batch, ...]]:
+    """Yield the same rows of each source, few enough for unfused torch ops to work on."""
+    copies = [copy.copy(source) for source in sources]
+    step = max(1, min(source._step for source in sources) // _UNFUSED_SPLIT)
+    for source in copies:
+        source._step = step
+    return zip(*(source.batches(reader) for source in copies), strict=True)

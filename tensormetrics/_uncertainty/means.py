@@ -31,4 +31,5 @@ def estimate(fraction: Any, sums: Overlaps, moments: Moments, ci: float) -> Esti
         events = max(flips * min(value, 1 - value), 1.0)
         flips /= 1 + 2 * max(1 - samples / flips, 0.0) / events
     low, high = wilson(value, flips, ci)
-    return Estimate(float(value), float(low), float(high), error)
+    note = "One sample shows no spread, so it has no standard error." if samples <= 1 else None
+    return Estimate(float(value), float(low), float(high), error, note)

@@ -10,8 +10,10 @@ import torch
 from torchmetrics import Metric, MetricCollection
 
 from tensormetrics._inputs.options import check_choice
+from tensormetrics._metric import StatisticMetric
+from tensormetrics._suite import Suite, weight_argument
 from tensormetrics.lightning import _checkpoints
-from tensormetrics.lightning._loaders import named_loaders, real_rows
+from tensormetrics.lightning._loaders import check_not_padded, named_loaders, real_rows
 from tensormetrics.suites import CLASSES, MulticlassMetrics, MultilabelMetrics
 
 # Each of the two packages accepts only subclasses of its own `Callback`.
@@ -54,6 +56,13 @@ class MetricsCallback(*_BASES):  # type: ignore[misc]
         if figures and not isinstance(metrics, MulticlassMetrics | MultilabelMetrics):
             raise TypeError("`figures` needs a suite: `MulticlassMetrics` or `MultilabelMetrics`.")
         self._template = _as_collection(metrics).clone()
+        for key, metric in self._template.items(keep_base=True):
+            is_ours = isinstance(metric, StatisticMetric) and "confusion_matrix" not in key
+            if is_ours and not metric._definition.has_one_value:
+                raise ValueError(
+                    f"Lightning logs only single values, but {key} gives several. For a value for "
+                    "each class, pass a suite with `per_class=True` instead of `average=None`."
+                )
         self._template.reset()
         self._template.persistent(True)
         self._pick, self._figures, self._prog_bar = pick, figures, prog_bar
@@ -152,19 +161,22 @@ class MetricsCallback(*_BASES):  # type: ignore[misc]
         if stage not in self.stages:
             return
         preds, target, weight = self._picked(stage, outputs, batch)
-        if self._trainer.sanity_checking:
+        if self._trainer.sanity_checking:  # shows a mistake early, on a copy that is dropped
+            _update(self._template.clone().to(pl_module.device), preds, target, weight)
             return
         loaders = self._loaders(stage)
         key, loader = loaders[index or 0]
-        if self._drop_padding and (index is not None or len(loaders) == 1):
+        if self._drop_padding and index is None and len(loaders) > 1:
+            check_not_padded(loaders)
+        elif self._drop_padding:
             rows = len(target) if getattr(target, "ndim", 1) else 1
             if (real := real_rows(loader, position, rows)) == 0:
                 return
             if real < rows:
                 preds, target = preds[:real], target[:real]
                 weight = None if weight is None else weight[:real]
-        metrics = self._metrics(stage if index is None else f"{stage}/{key}", pl_module)
-        metrics.update(preds, target, **{} if weight is None else {"sample_weight": weight})
+        name = stage if index is None else f"{stage}/{key}"
+        _update(self._metrics(name, pl_module), preds, target, weight)
 
     def _picked(self, stage: str, outputs: Any, batch: Any) -> tuple[Any, Any, Any]:
         picked = outputs if self._pick is None else self._pick(outputs, batch)
@@ -216,6 +228,11 @@ class MetricsCallback(*_BASES):  # type: ignore[misc]
         for key, figure in report.figures().items():
             for send in senders:
                 send(f"{name}/{key}", figure, trainer.global_step)
+
+
+def _update(metrics: MetricCollection, preds: Any, target: Any, weight: Any) -> None:
+    unchecked: Any = {} if isinstance(metrics, Suite) else metrics._modules
+    metrics.update(preds, target, **weight_argument(unchecked, weight))
 
 
 def _figure_writers(trainer: Any) -> list[Callable[..., object]]:

@@ -3,21 +3,27 @@
 from typing import Any
 
 from torch import Tensor
-from torchmetrics import MetricCollection
+from torchmetrics import Metric, MetricCollection
 
 from tensormetrics._suite import Suite
 
 
 def merged_state(metrics: MetricCollection) -> dict[str, Any]:
     """Return the `state_dict` of all ranks together. Every rank must call this."""
-    parts: list[Any] = [metrics] if isinstance(metrics, Suite) else list(metrics.values(False))
+    # Wrappers and arithmetic keep their state in inner metrics, which their `sync` leaves alone.
+    parts = [m for top in metrics.values(False) for m in top.modules() if isinstance(m, Metric)]
+    if isinstance(metrics, Suite):
+        metrics.sync()
     for part in parts:
-        part.sync()
+        if not part._is_synced:
+            part.sync()
     try:
         return metrics.state_dict()
     finally:
+        if isinstance(metrics, Suite):
+            metrics.unsync(any(part._is_synced for part in parts))
         for part in parts:
-            part.unsync(any(getattr(module, "_is_synced", False) for module in part.modules()))
+            part.unsync(part._is_synced)
 
 
 def restore(metrics: MetricCollection, saved: dict[str, Any]) -> None:

@@ -23,11 +23,10 @@ def real_rows(loader: Any, position: int, rows: int) -> int:
 
     `DistributedSampler` evens out the ranks by repeating a sample, as a rank's very last one.
     """
-    batcher = getattr(loader, "batch_sampler", None)
-    sampler = getattr(batcher, "sampler", None) or getattr(loader, "sampler", None)
-    if not isinstance(sampler, DistributedSampler):
+    batcher, sampler = getattr(loader, "batch_sampler", None), _distributed_sampler(loader)
+    if sampler is None:
         return rows
-    real = len(range(sampler.rank, len(sampler.dataset), sampler.num_replicas))  # type: ignore
+    real = len(range(sampler.rank, len(sampler.dataset), sampler.num_replicas))
     if len(sampler) != real + 1:
         return rows
     if batcher is not None and type(batcher).__iter__ is not BatchSampler.__iter__:
@@ -45,6 +44,24 @@ def real_rows(loader: Any, position: int, rows: int) -> int:
             f"mask with `ignore_index`, or {_REMEDY}."
         )
     return rows - rows // samples if is_last else rows
+
+
+def check_not_padded(loaders: list[tuple[str, Any]]) -> None:
+    """A step that takes several loaders at once does not say whose samples it returns."""
+    for key, loader in loaders:
+        sampler = _distributed_sampler(loader)
+        if sampler is not None and sampler.total_size > len(sampler.dataset):
+            raise ValueError(
+                f"`DistributedSampler` repeats samples of loader {key}, which cannot be found in "
+                "batches that combine several loaders. Use data sets that divide evenly among the "
+                f"ranks, or {_REMEDY}."
+            )
+
+
+def _distributed_sampler(loader: Any) -> Any:
+    batcher = getattr(loader, "batch_sampler", None)
+    sampler = getattr(batcher, "sampler", None) or getattr(loader, "sampler", None)
+    return sampler if isinstance(sampler, DistributedSampler) else None
 
 
 def _holds_loaders(items: Any) -> bool:

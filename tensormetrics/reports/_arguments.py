@@ -1,5 +1,6 @@
 """The arguments that reports, comparisons and threshold tuning share."""
 
+import numbers
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,7 +10,12 @@ from torch import Tensor
 
 from tensormetrics import _selection, functional
 from tensormetrics._inputs.arrays import as_tensor
-from tensormetrics._inputs.options import check_choice, check_fraction, check_integer
+from tensormetrics._inputs.options import (
+    check_choice,
+    check_class_names,
+    check_fraction,
+    check_integer,
+)
 from tensormetrics._inputs.readers import Reader
 from tensormetrics._inputs.sources import Source
 
@@ -41,9 +47,14 @@ def check_scalar(average: Any) -> None:
         raise ValueError("`average=None` gives a value for each class, but one value is needed.")
 
 
-def weights_count_rows(source: Source, reader: Reader, kind: WeightKind) -> bool:
+def stated_to_count(kind: WeightKind) -> bool | None:
+    """Whether weights count rows, or None if that depends on their being whole."""
     check_choice(kind, "weight_kind", ("auto", "counts", "sampling"))
-    if source.weight is None or kind != "auto":
+    return None if kind == "auto" else kind == "counts"
+
+
+def weights_count_rows(source: Source, reader: Reader, kind: WeightKind) -> bool:
+    if stated_to_count(kind) is not None or source.weight is None:
         return source.weight is None or kind == "counts"
     weights = (batch.weight for batch in source.batches(reader) if batch.weight is not None)
     return not any(weight.double().frac().nan_to_num().any() for weight in weights)
@@ -57,11 +68,24 @@ def with_squared_weights(source: Source) -> Source:
 
 def in_order_of(names: Sequence[Any] | None, table: Any) -> Any:
     """Return a data frame whose columns are exactly `names` in that order, and all else as is."""
-    columns = getattr(table, "columns", None)
-    if names is None or columns is None or len(columns) != len(names):
+    if names is None:
         return table
-    is_named = all(isinstance(name, str) for name in names) and set(columns) == set(names)
+    check_class_names(names, len(names))
+    columns = list(getattr(table, "columns", ()))
+    is_named = len(columns) == len(names) and set(columns) == set(names)
     return table[list(names)] if is_named else table
+
+
+def encode_target(target: Any, class_names: Sequence[Any] | None) -> Any:
+    names = [] if class_names is None else np.asarray(class_names, dtype=object).tolist()
+    are_numbers = all(isinstance(name, numbers.Real) for name in names)
+    if are_numbers and names != list(range(len(names))) and not is_text(target):
+        raise ValueError(
+            "`class_names` holds numbers other than 0, 1, 2, ..., so a label could be a name or a "
+            "position. If labels are names, pass them as text, with `.astype(str)`. If they are "
+            "positions, pass the names as text."
+        )
+    return encode(target, "target", class_names)
 
 
 def encode(labels: Any, name: str, class_names: Sequence[Any] | None) -> Any:
@@ -84,7 +108,10 @@ def encode(labels: Any, name: str, class_names: Sequence[Any] | None) -> Any:
 def is_text(labels: Any) -> bool:
     if isinstance(labels, Tensor) or (isinstance(labels, list) and _holds_tensors(labels)):
         return False
-    array = np.asarray(labels)
+    try:
+        array = np.asarray(labels)
+    except ValueError:  # ragged, which the reader says with the argument's name
+        return False
     is_mixed = array.dtype == object and any(isinstance(item, str) for item in array.flat)
     return is_mixed or array.dtype.kind in "UT"
 

@@ -11,9 +11,9 @@ from tensormetrics import _definitions, _selection
 from tensormetrics._evaluation import Definition, quiet_arithmetic
 from tensormetrics._inputs.arrays import ArrayLike
 from tensormetrics._inputs.faults import kept_targets, nearest_label
-from tensormetrics._inputs.options import check_fraction, check_pair_table_fits
+from tensormetrics._inputs.options import check_class_names, check_fraction, check_pair_table_fits
 from tensormetrics._inputs.sizes import infer_size
-from tensormetrics._inputs.sources import Source
+from tensormetrics._inputs.sources import Source, in_step
 from tensormetrics._kernels.layout import Overlaps
 from tensormetrics._kernels.portable.counts import predicted_classes, row_overlaps, row_weight
 from tensormetrics._statistics.scores import Scores
@@ -55,7 +55,9 @@ def compare(
     """
     _arguments.check_level(check_fraction(ci, "ci"), seed)
     key, options = _arguments.scalar_metric(metric, options)
-    target = _arguments.encode(_arguments.in_order_of(class_names, target), "target", class_names)
+    target = _arguments.in_order_of(class_names, target)
+    if key not in _selection.MULTILABEL:
+        target = _arguments.encode_target(target, class_names)
     sources = [
         Source(_arguments.encode(preds, name, class_names), target, sample_weight, progress)
         for name, given in [("preds_a", preds_a), ("preds_b", preds_b)]
@@ -90,8 +92,8 @@ def compare(
 
 def _define(key: str, sources: list[Source], names: Any, options: dict[str, Any]) -> Definition:
     size = options.pop("num_classes", options.pop("num_labels", None))
-    if size is None and names is not None:
-        size = len(names)
+    if names is not None:
+        size = len(check_class_names(names, len(names) if size is None else size))
     if size is None:
         kind = _definitions.BY_KEY[key][0]
         size = max(infer_size(kind, source, options["ignore_index"]) for source in sources)
@@ -135,17 +137,16 @@ def _mean_noise(
     """The variance of a difference of two ratios of sums, to first order."""
     fraction, reader = definition.formula.fraction, definition.statistic.reader  # type: ignore
     products, wholes, squares_total = np.zeros((2, 2)), np.zeros(2), 0.0
-    for blocks in zip(*(source.batches(reader) for source in sources), strict=True):
-        for batches in zip(*(block.split(2**20) for block in blocks), strict=True):
-            kept = kept_targets(batches[0])
-            terms = [fraction(Overlaps(*row_overlaps(batch, kept))) for batch in batches]
-            part, whole = (torch.stack(each) for each in zip(*terms, strict=True))
-            weight = row_weight(batches[0].weight, None if kept is None else kept.any(1), part)
-            squares = weight if weights_count else weight**2
-            residuals = part - part.new_tensor(values)[:, None] * whole
-            products += ((residuals * squares) @ residuals.T).cpu().numpy()
-            wholes += (whole * weight).sum(1).cpu().numpy()
-            squares_total += float((whole[0] * squares).sum())
+    for batches in in_step(sources, reader):
+        kept = kept_targets(batches[0])
+        terms = [fraction(Overlaps(*row_overlaps(batch, kept))) for batch in batches]
+        part, whole = (torch.stack(each) for each in zip(*terms, strict=True))
+        weight = row_weight(batches[0].weight, None if kept is None else kept.any(1), part)
+        squares = weight if weights_count else weight**2
+        residuals = part - part.new_tensor(values)[:, None] * whole
+        products += ((residuals * squares) @ residuals.T).cpu().numpy()
+        wholes += (whole * weight).sum(1).cpu().numpy()
+        squares_total += float((whole[0] * squares).sum())
     signs, samples = np.array([1, -1]) / wholes, wholes[0] ** 2 / squares_total
     variance = float(signs @ products @ signs) * samples / max(samples - 1, _ROUNDING)
     if variance <= _ROUNDING / samples:  # no spread was seen: assume one sample's worth
@@ -156,21 +157,27 @@ def _mean_noise(
 def _count_noise(
     definition: Definition, sources: list[Source], weights_count: bool, seed: int
 ) -> _Noise:
-    reader = definition.statistic.reader
-    truths, weights = [], []
-    for batch in sources[0].batches(reader):
-        truths.append(nearest_label(batch.target, reader.size).flatten())
-        weight = row_weight(batch.weight, kept_targets(batch), truths[-1].new_empty(0).double())
-        weights.append(weight.flatten().expand(len(truths[-1])))
-    predictions = [[predicted_classes(b)[0] for b in source.batches(reader)] for source in sources]
-    all_weights, *labels = (torch.cat(p).cpu().numpy() for p in (weights, truths, *predictions))
-    is_counted = all_weights > 0
-    row_weights, triples = all_weights[is_counted], np.stack(labels)[:, is_counted]
-    cell = triples[0]
-    for predicted in triples[1:]:  # renumbering after each model keeps the keys small
-        _, first, cell = np.unique(cell * reader.size + predicted, True, True)
-    sums = np.bincount(cell, row_weights)
-    squares = sums if weights_count else np.bincount(cell, row_weights**2)
-    cells = counts.Cells(triples[0, first], triples[1:, first], sums, squares, reader.size)
+    reader, parts = definition.statistic.reader, []
+    for batches in in_step(sources, reader):
+        true = nearest_label(batches[0].target, reader.size).flatten()
+        labels = torch.stack([true, *(predicted_classes(batch)[0] for batch in batches)])
+        weight = row_weight(batches[0].weight, kept_targets(batches[0]), true[:0].double())
+        weights = weight.flatten().expand(len(true)).cpu().numpy()
+        squares = weights if weights_count else weights**2
+        parts.append(_grouped(labels.cpu().numpy(), weights, squares, reader.size))
+    joined = (np.concatenate(field, -1) for field in zip(*parts, strict=True))
+    triples, sums, squares = _grouped(*joined, classes=reader.size)  # type: ignore[misc]
+    cells = counts.Cells(triples[0], triples[1:], sums, squares, reader.size)
     ((a, b),) = counts.draw_values([definition], cells, seed)
     return _Noise(float(np.nanmean(a - b)), float(np.nanstd(a - b)))
+
+
+def _grouped(
+    labels: np.ndarray, weight: np.ndarray, squares: np.ndarray, classes: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Join the samples that agree in every row of `labels`, and drop those without weight."""
+    cell = labels[0]
+    for predicted in labels[1:]:  # renumbering after each model keeps the keys small
+        _, first, cell = np.unique(cell * classes + predicted, True, True)
+    weight, squares = np.bincount(cell, weight), np.bincount(cell, squares)
+    return labels[:, first[weight > 0]], weight[weight > 0], squares[weight > 0]

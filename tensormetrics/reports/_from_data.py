@@ -59,9 +59,7 @@ def multiclass_report(
     _arguments.check_scalar(average)
     keys = _selection.check_keys(metrics, _selection.MULTICLASS, ["ovr_auc"])
     preds = _arguments.encode(_arguments.in_order_of(class_names, preds), "preds", class_names)
-    source = Source(
-        preds, _arguments.encode(target, "target", class_names), sample_weight, progress
-    )
+    source = Source(preds, _arguments.encode_target(target, class_names), sample_weight, progress)
     kind = ScoreReader if set(keys) <= set(_selection.AUCS) else MulticlassReader
     names = _names(kind, source, num_classes, class_names, ignore_index)
 

@@ -18,6 +18,7 @@ from tensormetrics.reports._report import Report
 from tensormetrics.reports._sections import NO_SQUARES, UNDEFINED, class_rows, fate
 
 _HARDEST_PAIRS = 5
+_NO_ERROR = 1e-14
 _BY_TRUE_CLASS = ("recall", "accuracy", "gmean")  # these do not care where a miss went
 
 
@@ -87,6 +88,8 @@ def _count_estimates(
             low, high, error = counts.interval(draws[0], ci)
             low, high = max(min(low, value), least), min(max(high, value), 1.0)
             estimates[key] = Estimate(value, low, high, error)
+            if not error > _NO_ERROR:
+                estimates[key] = Estimate(value, note="No interval: too few classes have samples.")
     return estimates
 
 
@@ -96,6 +99,11 @@ def _obstacle(key: str, evidence: Evidence) -> str | None:
         return NO_SQUARES
     if isinstance(evidence.counts, Tally) and classes > 2 and key not in _BY_TRUE_CLASS:
         return 'No interval, which needs the matrix that "mmcc" or "confusion_matrix" keeps.'
+    if key == "gmean":
+        tally, squares = _tally(evidence.counts), _tally(evidence.squares)
+        is_tiny = tally.support**2 < counts.FEW_SAMPLES * squares.support
+        if (is_tiny & (tally.hits == 0)).sum() > 1:
+            return "No interval: classes of a few samples without a hit leave it wide open."
     if key == "mmcc" and classes > counts.MAX_DRAWN_MATRIX_CLASSES:
         return f"No interval for more than {counts.MAX_DRAWN_MATRIX_CLASSES:,} classes."
     return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tensormetrics._inputs.options import check_choice
+from tensormetrics._inputs.options import check_choice, check_integer
 from tensormetrics._uncertainty.estimates import Estimate
 from tensormetrics.reports import _markup
 from tensormetrics.reports._markup import Table
@@ -81,6 +81,8 @@ class Report(Mapping[str, Estimate]):
         return plots.report_figures(self)
 
     def _render(self, form: str, digits: int, most_classes: int | None = None) -> str:
+        check_integer(digits, "digits", 0, 17)
+
         def number(value: float) -> str:
             return "n/a" if math.isnan(value) else f"{value:.{digits}f}"
 

@@ -10,7 +10,7 @@ from tensormetrics._formulas.classes import Tally, averaged
 from tensormetrics._uncertainty.estimates import share_interval
 
 UNDEFINED = "Undefined for this data."
-NO_SQUARES = "No interval: the weights are not whole, and the state keeps only their sums."
+NO_SQUARES = "No interval: these are sampling weights, and the state keeps only their sums."
 
 
 def fate(filling: float) -> str:

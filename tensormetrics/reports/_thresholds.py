@@ -73,6 +73,8 @@ def tune_thresholds(
     if per_label and not has_labels:
         return _tune_columns(Source(scores, target, sample_weight), key, options)
 
+    if not has_labels and all_options.setdefault("num_classes", 2) != 2:
+        raise ValueError(f"{key} has a threshold only for two classes.")
     all_options["threshold"] = 0.5
     definition, source = _calls.prepare(key, scores, target, sample_weight, False, **all_options)
     definition.statistic.take(source)  # checks the values

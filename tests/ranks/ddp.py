@@ -18,7 +18,8 @@ TRAIN, VAL = multiclass(193, SIZE), multiclass(101, SIZE, seed=1)
 
 def two_ranks(*callbacks, **options):
     callback = MetricsCallback(SUITE, stages=("train", "val"), figures=lambda *figure: None)
-    return trainer(devices=2, strategy="ddp", callbacks=[callback, *callbacks], **options)
+    inner = MetricsCallback({"doubled": tm.Accuracy(SIZE) * 2}, stages="train")
+    return trainer(devices=2, strategy="ddp", callbacks=[callback, inner, *callbacks], **options)
 
 
 def padding_is_left_out():
@@ -39,6 +40,7 @@ def a_resumed_epoch_counts_each_row_once(folder):
     run = two_ranks()
     run.fit(Echo(), batches(run), ckpt_path=folder / "step=3.ckpt")
     assert_logged(run.callback_metrics, "train", SUITE, *TRAIN)
+    assert run.callback_metrics["train/doubled"] == 2 * run.callback_metrics["train/accuracy"]
 
 
 class Logging(Echo):

@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 import torch
 import torch.distributed as dist
+from torchmetrics import MetricCollection
 from torchmetrics.utilities.distributed import gather_all_tensors
 
 import tensormetrics as tm
@@ -106,6 +107,24 @@ def sync_keeps_its_meaning():
     assert len(alone.compute_groups) == 3
 
 
+def members_apart_on_some_ranks():
+    data = multiclass(200, SIZE)
+    mine, expected = share(SPLITS[1], *data), suite_values(tm.MulticlassMetrics(SIZE), *data)
+    suite = tm.MulticlassMetrics(SIZE)
+    filled(MetricCollection([suite]), mine)
+    assert (len(suite.compute_groups) == 3) == (dist.get_rank() == 0)
+    assert_close(suite.compute(), expected)
+    suite.sync()
+    assert_close(suite.compute(), expected)
+    suite.unsync()
+    assert_close(suite.compute(), expected)
+
+    stepping = tm.MulticlassMetrics(SIZE, dist_sync_on_step=True)
+    filled(MetricCollection([stepping]), mine)
+    assert_close(stepping(*mine), expected)
+    assert_close(stepping.compute(), expected)
+
+
 def traffic_is_small():
     counting = tm.MulticlassMetrics(SIZE, bins=4096, per_class=True)
     counting.update(*multiclass(200, SIZE))
@@ -140,6 +159,7 @@ if __name__ == "__main__":
     a_subgroup()
     late_faults_raise_everywhere()
     sync_keeps_its_meaning()
+    members_apart_on_some_ranks()
     traffic_is_small()
     reports_cover_all_ranks()
     dist.barrier()
