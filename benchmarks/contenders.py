@@ -36,7 +36,7 @@ def forwarding(metric: Any, preds: Tensor, target: Tensor) -> Run:
 def scors_pairs(preds: Tensor, target: Tensor) -> Run:
     import scors
 
-    scores, labels = preds.numpy(), target.numpy()
+    scores, labels = preds.movedim(1, -1).flatten(0, -2).numpy(), target.flatten().numpy()
 
     def mauc() -> float:
         by_class = [np.ascontiguousarray(scores[labels == c].T) for c in range(scores.shape[1])]

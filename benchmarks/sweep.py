@@ -27,7 +27,7 @@ def _targets(change: object, **options: object) -> Form:
 
 
 def _ignore_some(target: Tensor) -> Tensor:
-    target.view(-1)[-len(target) // 7 :] = -100
+    target.view(-1)[::7] = -100
     return target
 
 

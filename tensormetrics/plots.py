@@ -41,7 +41,7 @@ def pair_heatmap(
     values = _as_table(table)
     lowest = np.nanmin(values, initial=0.99)
     ax = _heatmap(values, class_names, "value of the pair", "magma", (lowest, 1), ax)
-    _annotate(ax, values, "{:.2f}")
+    _annotate(ax, values, "{:.3f}" if lowest > 0.9 else "{:.2f}")
     ax.set_title(title, **_AS_TEXT)
     return ax.figure, ax
 
@@ -125,7 +125,7 @@ def _shortened(name: str) -> str:
 
 def _heatmap_size(names: list[str]) -> tuple[float, float]:
     side = min(3 + 0.17 * len(names), 6.5) + 0.07 * min(max(map(len, names)), _LONGEST_NAME)
-    return side + 1.4, side + 0.3
+    return side + 1.9, side + 0.3
 
 
 def _intervals_size(report: Mapping[str, Estimate]) -> tuple[float, float]:

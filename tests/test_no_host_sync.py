@@ -89,3 +89,30 @@ def test_on_a_gpu(row):
         finally:
             torch.cuda.set_sync_debug_mode("default")
         assert_close(value, on_cpu(*cpu_batch))
+
+
+def fixed_size_cases(row, device):
+    return [case for case in cases(row, device) if case[0]._statistic.is_traceable]
+
+
+@each_statistic
+def test_count_updates_write_in_place(row, portable):
+    for metric, batch in fixed_size_cases(row, "cpu"):
+        (sums,) = metric.metric_state.values()
+        metric.update(*batch)
+        assert sums.any()
+
+
+@needs_cuda
+@each_statistic
+def test_a_cuda_graph_replays_count_updates(row):
+    for metric, batch in fixed_size_cases(row, "cuda"):
+        eager, graph = metric.clone(), torch.cuda.CUDAGraph()
+        eager.update(*batch)  # also loads the kernels, which a capture must not do
+        with torch.cuda.graph(graph):
+            metric.update(*batch)
+        graph.replay()
+        batch[1].copy_(batch[1].flip(0))
+        graph.replay()
+        eager.update(*batch)
+        assert_close(metric.metric_state, eager.metric_state)

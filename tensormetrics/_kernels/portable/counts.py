@@ -42,7 +42,7 @@ def predicted_classes(batch: Batch) -> tuple[Tensor, Tensor]:
 
 def add_set_overlaps(state: Tensor, batch: Batch) -> bool:
     kept = kept_targets(batch)
-    if not screen(state, batch._replace(preds=batch.preds.detach()), kept):
+    if not screen(state, batch, kept):
         return False
     terms = row_overlaps(batch, kept)
     squares = terms[FLAG_SUMS:].square()
@@ -55,7 +55,7 @@ def add_set_overlaps(state: Tensor, batch: Batch) -> bool:
 
 def add_label_counts(state: Tensor, batch: Batch) -> bool:
     kept = kept_targets(batch)
-    if not screen(state, batch._replace(preds=batch.preds.detach()), kept):
+    if not screen(state, batch, kept):
         return False
     true, predicted = label_sets(batch, kept)
     cells = torch.stack([true & predicted, true > predicted, predicted > true])
@@ -78,8 +78,8 @@ def row_overlaps(batch: Batch, kept: Tensor | None) -> Tensor:
     """Return the fields of `Overlaps` for each row."""
     true, predicted = label_sets(batch, kept)
     labels = true.shape[1] if kept is None else kept.sum(1)
-    shared, true, predicted = _set_sizes(torch.stack([true & predicted, true, predicted])).unbind()
-    return overlap_terms(shared, true, predicted, labels)
+    sizes = torch.stack([_set_sizes(sets) for sets in (true & predicted, true, predicted)]).double()
+    return overlap_terms(sizes[0], sizes[1], sizes[2], labels)
 
 
 def overlap_terms(shared: Tensor, true: Tensor, predicted: Tensor, labels: Tensor | int) -> Tensor:
@@ -98,7 +98,7 @@ def _set_sizes(sets: Tensor) -> Tensor:
     """Count along the last axis. Summing bytes avoids a temporary of eight times their size."""
     sets = sets.view(torch.uint8)
     if sets.shape[-1] <= 255:
-        return sets.sum(-1, dtype=torch.uint8).double()
+        return sets.sum(-1, dtype=torch.uint8)
     whole = sets.shape[-1] // 255 * 255
     full = sets[..., :whole].unflatten(-1, (-1, 255)).sum(-1, dtype=torch.uint8)
     return full.sum(-1, dtype=torch.float64) + sets[..., whole:].sum(-1, dtype=torch.uint8)

@@ -13,7 +13,7 @@ from tensormetrics._kernels.portable.screening import screen
 
 def check_scores(state: Tensor, batch: Batch, labels: Tensor) -> bool:
     scores, kept = comparable(batch.preds.detach()), kept_targets(batch)
-    if scores.shape[-1] > 2:
+    if kept is not None and scores.shape[-1] > 2:
         scores = torch.stack(scores.aminmax(dim=-1), -1)
     if not screen(state, batch._replace(preds=scores), kept):
         return False

@@ -33,8 +33,8 @@ class SortedScores:
         """Return the weight of own scores that beat each score, and the span of its ties."""
         keys = self.key(self.classes, scores)
         first, last = (torch.searchsorted(self.keys, keys, right=side) for side in (False, True))
-        lost = self._weight_below(first).add_(self._weight_below(last))
-        return self._class_ends.sub(lost, alpha=0.5), first, last
+        lost = self._weight_below(first).add_(self._weight_before[last] if self.weighted else last)
+        return torch.sub(self._class_ends, lost, alpha=0.5, out=lost), first, last
 
     def is_no_rival(self, labels: Tensor) -> Tensor:
         return (labels < 0) | (labels == self.classes)
@@ -45,10 +45,9 @@ class SortedScores:
             # Too wide to share a key with the class, so its rank among own scores stands in.
             code = torch.searchsorted(self._sorted, scores)
             code += torch.searchsorted(self._sorted, scores, right=True)
-        else:
-            bits = scores.view(torch.int32)
-            code = torch.where(bits < 0, -(bits & 0x7FFFFFFF), bits).long().add_(2**31)
-        return code.add_(classes, alpha=1 << _CODE_BITS)
+            return code.add_(classes, alpha=1 << _CODE_BITS)
+        bits = scores.view(torch.int32)
+        return (bits & 0x7FFFFFFF).mul_(bits.sign()) + (classes << _CODE_BITS).add_(2**31)
 
     def _weight_below(self, position: Tensor) -> Tensor:
         return self._weight_before[position] if self.weighted else position.double()
