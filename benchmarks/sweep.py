@@ -31,6 +31,10 @@ def _ignore_some(target: Tensor) -> Tensor:
     return target
 
 
+def _off_the_threshold(preds: Tensor) -> Tensor:
+    return preds.masked_fill(preds == 0.5, 0.75)  # libraries differ on a score of just 0.5
+
+
 def _by_score(preds: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     order = preds.reshape(len(preds), -1)[:, 0].argsort()
     return preds[order], target[order]
@@ -53,8 +57,8 @@ def _as_images(preds: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
 
 _ANY_TASK = {
     "float64": _scores(Tensor.double),
-    "bfloat16": _scores(Tensor.bfloat16),
-    "float16": _scores(Tensor.half),
+    "bfloat16": _scores(lambda preds: _off_the_threshold(preds.bfloat16())),
+    "float16": _scores(lambda preds: _off_the_threshold(preds.half())),
     "uint8 targets": _targets(Tensor.byte),
     "float targets": _targets(Tensor.float),
     "transposed": _scores(lambda preds: preds.T.contiguous().T),

@@ -57,8 +57,8 @@ class MetricsCallback(*_BASES):  # type: ignore[misc]
             raise TypeError("`figures` needs a suite: `MulticlassMetrics` or `MultilabelMetrics`.")
         self._template = _as_collection(metrics).clone()
         for key, metric in self._template.items(keep_base=True):
-            is_ours = isinstance(metric, StatisticMetric) and "confusion_matrix" not in key
-            if is_ours and not metric._definition.has_one_value:
+            is_one = not isinstance(metric, StatisticMetric) or metric._definition.has_one_value
+            if not is_one and "confusion_matrix" not in key:
                 raise ValueError(
                     f"Lightning logs only single values, but {key} gives several. For a value for "
                     "each class, pass a suite with `per_class=True` instead of `average=None`."

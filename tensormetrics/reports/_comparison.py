@@ -165,8 +165,8 @@ def _count_noise(
         weights = weight.flatten().expand(len(true)).cpu().numpy()
         squares = weights if weights_count else weights**2
         parts.append(_grouped(labels.cpu().numpy(), weights, squares, reader.size))
-    joined = (np.concatenate(field, -1) for field in zip(*parts, strict=True))
-    triples, sums, squares = _grouped(*joined, classes=reader.size)  # type: ignore[misc]
+    triples, sums, squares = (np.concatenate(field, -1) for field in zip(*parts, strict=True))
+    triples, sums, squares = _grouped(triples, sums, squares, reader.size)
     cells = counts.Cells(triples[0], triples[1:], sums, squares, reader.size)
     ((a, b),) = counts.draw_values([definition], cells, seed)
     return _Noise(float(np.nanmean(a - b)), float(np.nanstd(a - b)))

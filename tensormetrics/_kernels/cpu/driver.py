@@ -14,7 +14,7 @@ Launch = Callable[[Tensor, Batch, int, int, int], bool]
 
 _DIRECT_ELEMENTS = 2**19
 _COPY_ELEMENTS = 2**22
-_TILE = 1024
+_TILE = 512
 
 
 def accumulate(state: Tensor, batch: Batch, width: int, launch: Launch) -> bool:

@@ -15,12 +15,13 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from tensormetrics._kernels.cpu.buffers import Buffer
 
 LANES = 16
+ALL_LANES = 2**LANES - 1
+WORD_BITS = 56
 
 _CACHE_LINE = 64
-_PREFETCH_BYTES = 4096
+_PREFETCH_BYTES = 1024
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
-_MASK = ir.VectorType(ir.IntType(1), LANES)
 _INDICES = ir.VectorType(_INT32, LANES)
 
 
@@ -48,34 +49,56 @@ def load(_: Any, buffer: Any, start: Any) -> Any:
 
 
 @intrinsic
-def load_where(_: Any, source: Any, start: Any, bits: Any, fill: Any) -> Any:
-    """Read the elements whose bit is set, as one step of a scan through memory.
+def scan(_: Any, source: Any, start: Any, stop: Any) -> Any:
+    """Read sixteen elements as one step through memory, with zeros from `stop` on.
 
     A number as `source` stands for a buffer full of it.
     """
     if not isinstance(source, Buffer):
-        return source(source, types.int64, types.int64, fill), lambda *args: args[-1][0]
+        return source(source, types.int64, types.int64), lambda *args: args[-1][0]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(builder, source, args[0], args[1])
+        address, count = _address(builder, source, *args[:2]), builder.sub(args[2], args[1])
         _prefetch_ahead(context, builder, address)
-        stored = ir.VectorType(source.stored, LANES)
-        mask = builder.bitcast(builder.trunc(args[2], ir.IntType(LANES)), _MASK)
-        masked_load = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(stored, [address.type, _INT32, _MASK, stored]),
-            f"llvm.masked.load.v{LANES}{source.stored.intrinsic_name}.p0",
-        )
-        raw = builder.call(masked_load, [address, _INT32(1), mask, stored(None)])
-        return builder.select(mask, source.widen(builder, raw), _spread(builder, args[3]))
+        vector, before = address.type.pointee, builder.block
+        padded = cgutils.alloca_once(builder, vector)
+        # A masked load would be simpler, but only AVX-512 has a quick one.
+        with builder.if_then(builder.icmp_signed("<", count, _INT64(LANES)), likely=False):
+            builder.store(vector(None), padded)
+            cgutils.raw_memcpy(
+                builder, padded, address, count, context.get_abi_sizeof(vector.element)
+            )
+            at_end = builder.block
+        chosen = builder.phi(address.type)
+        chosen.add_incoming(address, before)
+        chosen.add_incoming(padded, at_end)
+        return source.widen(builder, builder.load(chosen, align=1))
 
-    return Lanes(source.element)(source, types.int64, types.int64, source.element), generate
+    return Lanes(source.element)(source, types.int64, types.int64), generate
+
+
+@intrinsic
+def keep_first(_: Any, lanes: Any, count: Any, fill: Any) -> Any:
+    """Put `fill` in all but the first `count` lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kept = builder.icmp_signed("<", _INDICES(list(range(LANES))), _spread(builder, args[1]))
+        return builder.select(kept, args[0], _spread(builder, args[2]))
+
+    return lanes(lanes, types.int32, lanes.element), generate
 
 
 @intrinsic
 def maximum(_: Any, a: Any, b: Any) -> Any:
-    """Return the greater value in each lane."""
-    return a(a, b), lambda context, builder, signature, args: _greater(builder, *args)
+    """Return the greater value in each lane, or NaN where either is."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        greater = _greater(builder, args[1], args[0])
+        bits = ir.VectorType(ir.IntType(a.element.bitwidth), LANES)
+        nan = builder.sext(_compare(builder, "!=", args[1], args[1]), bits)
+        return builder.bitcast(builder.or_(builder.bitcast(greater, bits), nan), greater.type)
+
+    return a(a, b), generate
 
 
 @intrinsic
@@ -105,13 +128,28 @@ def first_bit(_: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+@intrinsic
+def bits_from(_: Any, array: Any, position: Any) -> Any:
+    """Return an array's bits from `position` on. The lowest `WORD_BITS` of them are sure."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        byte = builder.gep(
+            builder.bitcast(data, cgutils.voidptr_t), [builder.lshr(args[1], _INT64(3))]
+        )
+        word = builder.load(builder.bitcast(byte, _INT64.as_pointer()), align=1)
+        return builder.lshr(word, builder.and_(args[1], _INT64(7)))
+
+    return types.int64(array, types.int64), generate
+
+
 def _address(builder: Any, buffer: Buffer, pointer: Any, start: Any) -> Any:
     vector = ir.VectorType(buffer.stored, LANES)
     return builder.bitcast(builder.gep(pointer, [start]), vector.as_pointer())
 
 
 def _prefetch_ahead(context: Any, builder: Any, address: Any) -> None:
-    """Ask for the memory that a scan will reach soon; after masked loads, some CPUs do not."""
+    """Ask for the memory that a scan will reach soon."""
     pointer = builder.bitcast(address, cgutils.voidptr_t)
     prefetch = cgutils.get_or_insert_function(
         builder.module,

@@ -5,9 +5,9 @@ from torch import Tensor
 from tensormetrics._inputs.batch import Batch
 from tensormetrics._kernels.cpu.driver import contiguous_blocks
 from tensormetrics._kernels.cpu.jit import Buffer, helper, kernel
-from tensormetrics._kernels.cpu.lanes import LANES, load_where
+from tensormetrics._kernels.cpu.lanes import ALL_LANES, LANES, scan
 from tensormetrics._kernels.cpu.threads import run_spans, task_count
-from tensormetrics._kernels.cpu.values import first_lanes, is_label, is_weight, weight_at
+from tensormetrics._kernels.cpu.values import is_label, is_weight, weight_at
 from tensormetrics._kernels.layout import ScoreBlock
 
 
@@ -41,12 +41,11 @@ def _check_block(block: Batch, labels: Tensor) -> bool:
 
 @helper
 def _within(scores: Buffer, start: int, stop: int, low: float, high: float) -> bool:
-    bad = 0
+    valid = ALL_LANES
     for at in range(start, stop, LANES):
-        live = first_lanes(stop - at)
-        lanes = load_where(scores, at, live, 0)
-        bad |= live & ~((lanes >= low) & (lanes <= high))
-    return bad == 0
+        lanes = scan(scores, at, stop)  # its padding of zeros is within any range
+        valid &= (lanes >= low) & (lanes <= high)
+    return valid == ALL_LANES
 
 
 @kernel

@@ -9,8 +9,15 @@ from torch import Tensor
 from tensormetrics._inputs.batch import Batch
 from tensormetrics._kernels.cpu.driver import accumulate
 from tensormetrics._kernels.cpu.jit import Buffer, helper, kernel
-from tensormetrics._kernels.cpu.lanes import LANES, count_bits, first_bit, load_where
-from tensormetrics._kernels.cpu.values import first_lanes, is_weight, weight_at
+from tensormetrics._kernels.cpu.lanes import (
+    LANES,
+    WORD_BITS,
+    bits_from,
+    count_bits,
+    first_bit,
+    scan,
+)
+from tensormetrics._kernels.cpu.values import is_weight, low_bits, read_flags, weight_at
 
 
 def add_set_overlaps(state: Tensor, batch: Batch) -> bool:
@@ -24,25 +31,49 @@ def add_label_counts(state: Tensor, batch: Batch) -> bool:
 def _launch(run: Any, state: Tensor, batch: Batch, start: int, stop: int, tile: int) -> bool:
     preds, target, weight, (_, low, high, cut), _, ignore, _ = batch
     return run(
-        state, preds, target, weight, cut,
+        state, preds, target, weight, cut if isinstance(cut, float) else _wrapped(cut),
         start, stop, tile, preds.shape[1], ignore is not None, ignore or 0, low, high,
     )  # fmt: skip
 
 
+@functools.lru_cache(maxsize=32)
+def _wrapped(cuts: Tensor) -> Tensor:
+    """Return the labels' cuts, and then the first again, so that sixteen follow from any label."""
+    return cuts.repeat(2 + LANES // len(cuts))
+
+
 @helper
 def _read_sets(
-    preds: Buffer, target: Buffer, cuts: Buffer, row: int, column: int,
+    preds: Buffer, target: Buffer, cuts: Buffer, start: int, stop: int,
     labels: int, ignoring: bool, ignore: int, low: float, high: float,
-) -> tuple[int, int, int, int]:  # fmt: skip
-    """Return bits for up to sixteen labels: which are true, predicted, not ignored, and bad."""
-    at, live = row * labels + column, first_lanes(labels - column)
-    truth, scores = load_where(target, at, live, 0), load_where(preds, at, live, 0)
-    above = scores > load_where(cuts, column, live, 0)
-    if ignoring:
-        live &= truth != ignore
-    is_true = live & (truth == 1)
-    bad = live & ~((is_true | (truth == 0)) & (scores >= low) & (scores <= high))
-    return is_true, live & above, live, bad
+) -> tuple[Any, int, bool]:  # fmt: skip
+    """Turn rows into three streams of bits, whatever their width: true, predicted, not ignored.
+
+    Returns the streams end to end, the length of each, and whether every value was valid.
+    """
+    words = (stop - start) * labels // LANES + 5  # `bits_from` reads four words
+    bits = np.empty(3 * words, np.uint16)
+    word = column = any_bad = 0
+    step = LANES % labels
+    for at in range(start * labels, stop * labels, LANES):
+        bits[word], bits[words + word], bits[2 * words + word], bad = read_flags(
+            preds, target, at, stop * labels,
+            ignoring, ignore, low, high, scan(cuts, column, column + LANES),
+        )  # fmt: skip
+        any_bad |= bad
+        word += 1
+        column += step if column + step < labels else step - labels
+    return bits, words * LANES, any_bad == 0
+
+
+@helper
+def _sets_at(bits: Any, length: int, at: int, count: int) -> tuple[int, int, int]:
+    used = low_bits(count, WORD_BITS)
+    return (
+        bits_from(bits, at) & used,
+        bits_from(bits, length + at) & used,
+        bits_from(bits, 2 * length + at) & used,
+    )
 
 
 @kernel
@@ -51,14 +82,17 @@ def _count_by_label(
     start: int, stop: int, tile: int, labels: int, ignoring: bool, ignore: int,
     low: float, high: float,
 ) -> bool:  # fmt: skip
+    bits, length, valid = _read_sets(
+        preds, target, cuts, start, stop, labels, ignoring, ignore, low, high
+    )
     counts = np.zeros(3 * labels)
-    for row in range(start, stop):
-        w = weight_at(weight, row)
-        for column in range(0, labels, LANES):
-            is_true, is_predicted, live, bad = _read_sets(
-                preds, target, cuts, row, column, labels, ignoring, ignore, low, high
+    for row in range(stop - start):
+        w = weight_at(weight, start + row)
+        for column in range(0, labels, WORD_BITS):
+            is_true, is_predicted, live = _sets_at(
+                bits, length, row * labels + column, labels - column
             )
-            if bad or (live and not is_weight(w)):
+            if not valid or (live and not is_weight(w)):
                 return False
             either = is_true | is_predicted
             while either:
@@ -81,18 +115,22 @@ def _overlap(
     sizes = np.empty((4, tile), np.int32)
     for first in range(start, stop, tile):
         rows = tile if first + tile < stop else stop - first
+        bits, length, valid = _read_sets(
+            preds, target, cuts, first, first + rows, labels, ignoring, ignore, low, high
+        )
+        if not valid:
+            return False
         for row in range(rows):
-            shared = true = predicted = kept = any_bad = 0
-            for column in range(0, labels, LANES):
-                is_true, is_predicted, live, bad = _read_sets(
-                    preds, target, cuts, first + row, column, labels, ignoring, ignore, low, high
-                )
-                any_bad |= bad
+            shared = true = predicted = kept = 0
+            at, left = row * labels, labels
+            while left > 0:
+                is_true, is_predicted, live = _sets_at(bits, length, at, left)
                 shared += count_bits(is_true & is_predicted)
                 true += count_bits(is_true)
                 predicted += count_bits(is_predicted)
                 kept += count_bits(live)
-            if any_bad or (kept and not is_weight(weight_at(weight, first + row))):
+                at, left = at + WORD_BITS, left - WORD_BITS
+            if kept and not is_weight(weight_at(weight, first + row)):
                 return False
             sizes[0, row], sizes[1, row] = shared, true
             sizes[2, row], sizes[3, row] = predicted, kept

@@ -6,6 +6,7 @@ workers and resets torch's thread count.
 
 import functools
 import itertools
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -64,7 +65,8 @@ def add_spans(
 ) -> bool:
     """Run `work(partial, start, stop)` on spans; if all succeed, add the partials to `total`."""
     size = total.numel()
-    tasks = max(1, min(task_count(elements), elements // (4 * size), _MAX_PARTIAL_ELEMENTS // size))
+    affordable = min(math.isqrt(elements // (4 * size)), _MAX_PARTIAL_ELEMENTS // size)
+    tasks = max(1, min(task_count(elements), affordable))
     partials = np.zeros((tasks, size + 16))  # padded, so that threads share no cache line
 
     def run(task: int, start: int, stop: int) -> bool:

@@ -1,9 +1,10 @@
 """Small pieces that several kernels inline."""
 
 import math
+from typing import Any
 
 from tensormetrics._kernels.cpu.jit import Buffer, helper
-from tensormetrics._kernels.cpu.lanes import LANES
+from tensormetrics._kernels.cpu.lanes import LANES, scan
 
 
 @helper
@@ -25,6 +26,19 @@ def is_weight(value: float) -> bool:
 
 
 @helper
-def first_lanes(count: int) -> int:
-    """Return the bits of the first `count` lanes, or of all."""
-    return (1 << (count if count < LANES else LANES)) - 1
+def low_bits(count: int, most: int) -> int:
+    return (1 << (count if count < most else most)) - 1
+
+
+@helper
+def read_flags(
+    preds: Buffer, target: Buffer, at: int, stop: int,
+    ignoring: bool, ignore: int, low: float, high: float, cuts: Any,
+) -> tuple[int, int, int, int]:  # fmt: skip
+    """Return bits for sixteen yes-or-no labels: which are true, predicted, not ignored, and bad."""
+    truth, scores, live = scan(target, at, stop), scan(preds, at, stop), low_bits(stop - at, LANES)
+    if ignoring:
+        live &= truth != ignore
+    is_true = truth == 1
+    valid = (is_true | (truth == 0)) & ((scores >= low) & (scores <= high))
+    return live & is_true, live & (scores > cuts), live, live & ~valid
