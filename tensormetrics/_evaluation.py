@@ -42,13 +42,10 @@ class Definition(NamedTuple):
 
     def value(self, summary: Any) -> Tensor:
         value = self.formula(summary)
-        if isinstance(value, Tensor):
+        if isinstance(value, float):  # NumPy's single numbers are floats
+            value = torch.from_numpy(np.array(1.0 if value > 1 else -1.0 if value < -1 else value))
+        elif isinstance(value, Tensor):
             value = value.clamp(-1.0, 1.0) if self.is_score else value
-        elif value.ndim == 0:
-            number = float(value)
-            value = torch.from_numpy(
-                np.array(1.0 if number > 1 else -1.0 if number < -1 else number)
-            )
         else:
             value = torch.from_numpy(value.clip(-1.0, 1.0, out=value) if self.is_score else value)
         device = self.statistic.reader.device

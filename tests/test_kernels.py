@@ -15,7 +15,7 @@ from tests.table import assert_close, multiclass, multilabel, weights
 
 seeds = st.integers(0, 2**32)
 row_counts = st.sampled_from([1, 2, 15, 16, 17, 255, 256, 257, 700])
-widths = st.sampled_from([2, 3, 15, 16, 17, 31, 32, 33, 49, 130, 256])
+widths = st.sampled_from([2, 3, 15, 16, 17, 31, 32, 33, 49, 56, 57, 130, 256])
 dtypes = st.sampled_from([torch.float32, torch.float64, torch.float16])
 SPREADS = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -88,14 +88,25 @@ def test_every_half_precision_number_is_read_exactly(dtype):
     assert torch.equal(read, halves.float())
 
 
-@pytest.mark.parametrize("width", [16, 17, 40, 64])
+@pytest.mark.parametrize("width", [2, 9, 16, 17, 40, 64])
 def test_nan_is_found_in_every_column(width):
     for column in range(width):
-        scores = torch.zeros(2, width)
+        scores = torch.rand(2, width, generator=torch.Generator().manual_seed(column))
         scores[1, column] = math.nan
         for function, target in [(F.f1, [0, 0]), (F.mauc, [0, 0]), (F.sample_f1, scores == 0)]:
             with pytest.raises(ValueError, match="sample 1 has nan"):
                 function(scores, target)
+
+
+@pytest.mark.parametrize("width", [1, 3, 16, 21])
+def test_values_just_past_the_end_are_not_read(width):
+    scores, flags = torch.full((40, width), math.nan), torch.full((40, width), 7)
+    for rows in range(1, 20):
+        scores[:rows], flags[:rows] = 0.25, 1
+        threshold = np.linspace(0.0, 0.2, width)
+        assert F.subset_accuracy(scores[:rows], flags[:rows], threshold=threshold) == 1
+        assert F.accuracy(scores[:rows], torch.zeros(rows)) == 1
+        assert F.recall(scores.view(-1)[:rows], flags.view(-1)[:rows], threshold=0.0) == 1
 
 
 @pytest.mark.parametrize(("rows", "width"), [(500_003, 9), (16_001, 301)])

@@ -4,15 +4,32 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tensormetrics._formulas.arrays import Array, indices, namespace, weighted_mean, where
+from tensormetrics._formulas.arrays import (
+    Array,
+    indices,
+    mean_where,
+    namespace,
+    weighted_mean,
+    where,
+)
 
 
 class Tally(NamedTuple):
-    """True positives, false negatives and false positives, each of shape (..., C)."""
+    """True positives, false negatives and false positives, as the rows of `counts` (..., 3, C)."""
 
-    hits: Array
-    misses: Array
-    false_alarms: Array
+    counts: Array
+
+    @property
+    def hits(self) -> Array:
+        return self.counts[..., 0, :]
+
+    @property
+    def misses(self) -> Array:
+        return self.counts[..., 1, :]
+
+    @property
+    def false_alarms(self) -> Array:
+        return self.counts[..., 2, :]
 
     @property
     def support(self) -> Array:
@@ -38,20 +55,22 @@ def averaged(
     tally: Tally, fraction: Fraction, average: str | None, zero_division: float, ignored: int | None
 ) -> Array:
     """Return a fraction for each class, or their average over all but the `ignored` class."""
-    seen = tally.support + tally.false_alarms > 0
+    seen = tally.counts.sum(-2) > 0
     part, whole = fraction(tally)
     if ignored is not None:
         counted = indices(whole) != ignored
         whole, seen = whole * counted, seen & counted
 
     if average in ("macro", "weighted"):
-        values = where(whole > 0, part / whole, zero_division)
+        defined = whole > 0
+        values = where(defined, part / whole, zero_division)
         if not math.isnan(zero_division):
-            return weighted_mean(values, seen if average == "macro" else tally.support)
-        macro = weighted_mean(values, whole > 0)
+            is_macro = average == "macro"
+            return mean_where(seen, values) if is_macro else weighted_mean(values, tally.support)
+        macro = mean_where(defined, values)
         if average == "macro":
             return macro
-        weights = tally.support * (whole > 0)
+        weights = tally.support * defined
         return where(weights.sum(-1) > 0, weighted_mean(values, weights), macro)
 
     has_samples = seen.any(-1)
@@ -72,25 +91,19 @@ def accuracy(tally: Tally) -> Array:
 
 def gmean(tally: Tally, correction: float) -> Array:
     """Average the logarithms, since a product of many recalls underflows."""
-    xp, support = namespace(tally.hits), tally.support
+    xp, support = namespace(tally.counts), tally.support
     recalls = tally.hits / support
     if correction:
         recalls = where(recalls > 0, recalls, correction)
-    return xp.exp(weighted_mean(xp.log(recalls), support > 0))
+    return xp.exp(mean_where(support > 0, xp.log(recalls)))
 
 
 def mcc(tally: Tally, zero_division: float) -> Array:
-    """Gorodkin's form, regrouped so that no two large, nearly equal numbers are subtracted."""
-    xp = namespace(tally.hits)
-    total = tally.support.sum(-1)
-    hits, misses, false_alarms = (count / total[..., None] for count in tally)
-    errors_elsewhere = misses.sum(-1)[..., None] - misses - false_alarms
-    agreement = (hits * errors_elsewhere - misses * false_alarms).sum(-1) / 2
-    covariance = agreement + _sum_over_pairs(hits)
-    spread = xp.sqrt(_sum_over_pairs(hits + misses) * _sum_over_pairs(hits + false_alarms))
-    return where(spread == 0, zero_division, covariance / spread)
-
-
-def _sum_over_pairs(values: Array) -> Array:
-    """Return the sum of values[i] * values[j] over i < j."""
-    return (values[..., 1:] * values.cumsum(-1)[..., :-1]).sum(-1)
+    """Gorodkin's form as sums over pairs of classes, so that a huge class cancels nowhere."""
+    scaled = Tally(tally.counts / tally.counts.sum((-2, -1), keepdims=True))
+    # Entry (a, b) sums row a of one class times row b of an earlier one.
+    pairs = scaled.counts[..., 1:] @ scaled.counts.cumsum(-1)[..., :-1].mT
+    true, predicted = pairs[..., :2, :2].sum((-2, -1)), pairs[..., ::2, ::2].sum((-2, -1))
+    crossed = pairs[..., 0, 1] + pairs[..., 1, 0] - (scaled.false_alarms * scaled.support).sum(-1)
+    spread = (true * predicted) ** 0.5
+    return where(spread == 0, zero_division, (crossed / 2 + pairs[..., 0, 0]) / spread)

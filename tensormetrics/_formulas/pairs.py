@@ -24,7 +24,8 @@ class Confusion(NamedTuple):
     def tally(self) -> Tally:
         index = indices(self.matrix)
         errors = self.matrix * (index[:, None] != index)
-        return Tally(self.matrix.diagonal(0, -2, -1), errors.sum(-1), errors.sum(-2))
+        rows = [self.matrix.diagonal(0, -2, -1), errors.sum(-1), errors.sum(-2)]
+        return Tally(namespace(errors).stack(rows, -2))
 
 
 class Ranking(NamedTuple):
@@ -82,7 +83,7 @@ def confusion_matrix(confusion: Confusion, normalize: str | None) -> Array:
 
 def mmcc(confusion: Confusion, average: str | None, zero_division: float) -> Array:
     matrix, support = confusion.matrix, confusion.support
-    xp, total = namespace(matrix), support.sum(-1)[..., None, None]
+    xp, total = namespace(matrix), support.sum(-1, keepdims=True)[..., None]
     hits = matrix.diagonal(0, -2, -1)[..., None, :] / total
 
     def pair_mcc(rows: slice, columns: slice) -> Array:
@@ -123,26 +124,25 @@ def _over_pairs(
     Pairs with an absent class are left out, and so are those whose value is NaN.
     """
     xp, classes = namespace(support), support.shape[-1]
-    index, present = indices(support), support > 0
+    index = indices(support) * (support / support)  # NaN for an absent class
     block = _CPU_BLOCK_PAIRS if str(support.device) == "cpu" else _GPU_BLOCK_PAIRS
     step = max(1, block // math.prod(support.shape))
-    table, total, weight = [], 0.0, 0.0
+    table, total, weight = [], 0.0, 0
     for start in range(0, classes, step):
         # The table is symmetric, so a mean needs only the part above the diagonal.
         rows, columns = slice(start, start + step), slice(start if average else 0, None)
         values = pair_values(rows, columns)
-        i, j = index[rows, None], index[columns]
-        counted = present[..., rows, None] & present[..., None, columns]
+        i, j = index[..., rows, None], index[..., None, columns]
         if average is None:
-            table.append(where(counted & (i != j), values, math.nan))
+            table.append(where((i < j) | (i > j), values, math.nan))
             continue
-        counted = counted & (i < j) & (values == values)
+        counted = (i < j) & (values == values)
         weights = counted
         if average == "weighted":
             weights = counted * (support[..., rows, None] + support[..., None, columns])
             values = values * weights
-        total = total + where(counted, values, 0.0).sum((-2, -1))
-        weight = weight + weights.sum((-2, -1), dtype=xp.float64)
+        total = where(counted, values, 0.0).sum((-2, -1)) + total
+        weight = weights.sum((-2, -1)) + weight
     return xp.concatenate(table, -2) if average is None else total / weight
 
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 ArrayLike = Tensor | npt.ArrayLike
 
+CPU = torch.device("cpu")
 FLOAT_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 INTEGER_RANGES = {torch.bool: (0, 1)} | {
     dtype: (torch.iinfo(dtype).min, torch.iinfo(dtype).max)
@@ -43,7 +44,7 @@ def device_of(*arrays: ArrayLike | None) -> torch.device:
     for array in arrays:
         if isinstance(array, Tensor):
             return array.device
-    return torch.device("cpu")
+    return CPU
 
 
 def as_numpy(values: Any, name: str) -> npt.NDArray[Any]:

@@ -43,6 +43,9 @@ class Batch(NamedTuple):
             yield self
             return
         for start in range(0, samples, step):
-            rows = slice(start, start + step)
-            weight = None if self.weight is None else self.weight[rows]
-            yield Batch(self.preds[rows], self.target[rows], weight, *self[3:6], self.start + start)
+            yield self.samples(start, start + step)
+
+    def samples(self, start: int, stop: int) -> "Batch":
+        preds, target = self.preds[start:stop], self.target[start:stop]
+        weight = None if self.weight is None else self.weight[start:stop]
+        return Batch(preds, target, weight, *self[3:6], self.start + start)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from tensormetrics._inputs import options
-from tensormetrics._inputs.arrays import ArrayLike, as_tensor
+from tensormetrics._inputs.arrays import CPU, ArrayLike, as_tensor
 from tensormetrics._inputs.batch import Batch, Rule
 from tensormetrics._inputs.options import InputFormat, Threshold
 from tensormetrics._inputs.rules import (
@@ -36,7 +36,7 @@ class Reader:
         input_format: InputFormat,
         ignore_index: int | None,
         threshold: Threshold = None,
-        device: torch.device = torch.device("cpu"),
+        device: torch.device = CPU,
     ) -> None:
         self.size = options.check_integer(
             size, self.size_name, self.least_size, options.MAX_CLASSES

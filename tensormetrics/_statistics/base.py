@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from tensormetrics._formulas.arrays import Array
+from tensormetrics._inputs.arrays import CPU
 from tensormetrics._inputs.batch import Batch
 from tensormetrics._inputs.faults import FAULT_KINDS, raise_for_counts, raise_if_counted
 from tensormetrics._inputs.readers import Reader
@@ -51,7 +53,13 @@ class Statistic(ABC):
 
         Only with `in_place` may `state` be used up.
         """
-        return self.step_with(state, batch, None)
+        if not in_place:
+            return self.step_with(state, batch, None)
+        alone = self.empty()
+        self.add(alone, batch)
+        total = formula_array(state[0])
+        total += formula_array(alone[0])
+        return state, self.summarise(alone), alone[0]
 
     def step_with(
         self, state: State, batch: Batch | None, peers: Peers | None
@@ -124,9 +132,12 @@ class Statistic(ABC):
         return (self._zeros().copy_(sums), *state[1:])
 
     def _zeros(self) -> Tensor:
-        if not torch.compiler.is_compiling() and torch.is_inference_mode_enabled():
-            with torch.inference_mode(False):  # or it could not be changed outside that mode
-                return self._zeros()
+        if not torch.compiler.is_compiling():
+            if torch.is_inference_mode_enabled():
+                with torch.inference_mode(False):  # or it could not be changed outside that mode
+                    return self._zeros()
+            if self.reader.device == CPU:  # NumPy is quicker, and maps large ones lazily
+                return torch.from_numpy(np.zeros(self.length))
         return torch.zeros(self.length, dtype=torch.float64, device=self.reader.device)
 
 

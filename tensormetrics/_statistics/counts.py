@@ -102,5 +102,4 @@ class LabelCounts(Counts):
 
 
 def _tally(state: State, size: int) -> Tally:
-    sums = formula_array(state[0])
-    return Tally(sums[:size], sums[size : 2 * size], sums[2 * size : 3 * size])
+    return Tally(formula_array(state[0])[: 3 * size].reshape(3, size))

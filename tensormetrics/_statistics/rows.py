@@ -38,8 +38,11 @@ class Rows:
         stored = [] if self._from_logits else [sample.dtype for sample in samples]
         self._dtype = float_dtype([torch.float32, *stored])
         self._kept: list[Tensor] = []
+        self._only_block: ScoreBlock | None = None  # holds all rows, so later passes reuse it
 
     def __iter__(self) -> Iterator[ScoreBlock]:
+        if self._only_block is not None:
+            return iter([self._only_block])
         filled = blocks(chunk for chunk in self._read() if chunk.labels.numel())
         return self._log_odds(filled) if self._from_logits else filled
 
@@ -50,7 +53,9 @@ class Rows:
         weight = torch.ones_like(labels, dtype=torch.float64) if self._weighted else None
         for block in self:
             rows = slice(done, done := done + block.labels.numel())
-            self.kernels.own_scores(block, scores[rows])
+            if block.labels.numel() == labels.numel():
+                self._only_block = block
+            self.kernels.own_scores(block, scores[rows] if rows.start else scores)
             if weight is not None and block.weight is not None:
                 weight[rows] = block.weight
         return OwnScores(scores, labels, weight, self.classes)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from tensormetrics._formulas.pairs import Ranking
-from tensormetrics._inputs.arrays import FLOAT_DTYPES
+from tensormetrics._inputs.arrays import CPU, FLOAT_DTYPES
 from tensormetrics._inputs.batch import Batch
 from tensormetrics._inputs.faults import FAULT_KINDS, raise_if_counted
 from tensormetrics._inputs.options import check_pair_table_fits
@@ -101,6 +101,10 @@ class Scores(Statistic):
         if first is None:
             return self._rows([])
         sums, checked = self._zeros(), 0
+        if source.is_one_block:
+            chunk = checked_chunk(sums, first)
+            raise_if_counted(sums, first)
+            return self._rows([chunk])
         labels = sums.new_empty(math.prod(source.target.shape), dtype=torch.int32)
         samples, weighted = [first.preds[:0].clone()], first.weight is not None
 
@@ -123,9 +127,8 @@ class Scores(Statistic):
         chunks = chunks or [self._no_rows()]
         labels = chunks[0].labels if len(chunks) == 1 else torch.cat([c.labels for c in chunks])
         weighted = weighted or any(chunk.weight.numel() for chunk in chunks)
-        return Rows(
-            lambda: chunks, labels, [c.scores for c in chunks], weighted, self.reader, peers
-        )
+        samples = [chunk.scores for chunk in chunks]
+        return Rows(lambda: chunks, labels, samples, weighted, self.reader, peers)
 
     def pack(self, state: State) -> list[Tensor]:
         return [*super().pack(state), *join(_chunks(state) or [self._no_rows()])]
@@ -137,7 +140,7 @@ class Scores(Statistic):
             check_not_cast(values[0])  # the scores were rounded with it
         for chunk in map(Chunk._make, zip(*lists, strict=True)):
             self._check_chunk(chunk)
-            self._append(state, _copy(chunk, False))
+            self._append(state, _copy(chunk._replace(labels=chunk.labels.clone()), False))
         return self.place(state)
 
     def place(self, state: State) -> State:
@@ -147,7 +150,7 @@ class Scores(Statistic):
         return super().place(state)
 
     def _storage_device(self) -> torch.device:
-        return torch.device("cpu") if self.on_cpu else self.reader.device
+        return CPU if self.on_cpu else self.reader.device
 
     def _no_rows(self, columns: int = 0, dtype: torch.dtype = torch.float32) -> Chunk:
         shape = 0, columns or self.reader.size
@@ -210,7 +213,7 @@ def _chunks(state: State) -> list[Chunk]:
 
 
 def _copy(chunk: Chunk, drop_ignored: bool) -> Chunk:
-    """Return a flat chunk that shares no memory with the caller."""
+    """Return a flat chunk with its own copy of the scores and weights."""
     scores, labels, weight = chunk
     dtype = scores.dtype if scores.is_floating_point() else float_dtype([scores.dtype])
     scores = scores.to(dtype, copy=True, memory_format=torch.contiguous_format).flatten(0, -2)
@@ -219,4 +222,4 @@ def _copy(chunk: Chunk, drop_ignored: bool) -> Chunk:
     if drop_ignored and labels.is_cpu:  # on a GPU that would take a host sync
         kept = labels >= 0
         return Chunk(scores[kept], labels[kept], weight[kept] if weight.numel() else weight)
-    return Chunk(scores, labels.clone(), weight)
+    return Chunk(scores, labels, weight)

@@ -37,10 +37,10 @@ def cells_of(counts: Confusion | Tally, squares: Confusion | Tally) -> Cells:
         true, predicted = cell = counts.matrix.nonzero()
         weight, square = counts.matrix[cell], squares[0][cell]
         return Cells(true, predicted[None], weight, square, len(counts.matrix))
-    weights, classes = np.stack(counts[:2], 1), len(counts.hits)
+    weights, classes = counts.counts[:2].T, len(counts.hits)
     true, missed = cell = weights.nonzero()
     predicted = (true + missed) % classes
-    return Cells(true, predicted[None], weights[cell], np.stack(squares[:2], 1)[cell], classes)
+    return Cells(true, predicted[None], weights[cell], squares[0][:2].T[cell], classes)
 
 
 def draw_values(definitions: Sequence[Definition], cells: Cells, seed: int) -> list[np.ndarray]:
@@ -80,7 +80,7 @@ def _draw(definitions: list[Definition], cells: Cells, as_matrix: bool, seed: in
 
 
 def _values(definitions: list[Definition], sums: Any, as_matrix: bool) -> np.ndarray:
-    summary = Confusion(sums) if as_matrix else Tally(*np.moveaxis(sums, -2, 0))
+    summary = Confusion(sums) if as_matrix else Tally(sums)
     return np.stack([definition.formula(summary) for definition in definitions])
 
 

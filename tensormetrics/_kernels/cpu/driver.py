@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,23 +14,26 @@ from tensormetrics._kernels.cpu.threads import add_spans
 Launch = Callable[[Tensor, Batch, int, int, int], bool]
 
 _DIRECT_ELEMENTS = 2**19
-_COPY_ELEMENTS = 2**22
+_COPY_ELEMENTS = 2**18  # stays in the cache
+_LEAST_ROW_COST = 4  # in elements
 _TILE = 512
+_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 def accumulate(state: Tensor, batch: Batch, width: int, launch: Launch) -> bool:
     """Add a batch with `width` predictions in a row, or nothing if it holds a bad value."""
-    elements = batch.preds.numel()
-    if elements <= _DIRECT_ELEMENTS or elements <= state.numel():
-        rows = elements // width
+    rows = batch.preds.numel() // width
+    cost = rows * (width if width > _LEAST_ROW_COST else _LEAST_ROW_COST)
+    if cost <= _DIRECT_ELEMENTS or cost <= state.numel():
         return launch(state, contiguous(batch), 0, rows, rows)
     if is_contiguous(batch):
-        return _add_block(state, batch, width, launch)
-    total = torch.zeros_like(state)
-    if not all(_add_block(total, block, width, launch) for block in contiguous_blocks(batch)):
-        return False
-    state += total
-    return True
+        return add_spans(state, rows, cost, lambda part, a, b: launch(part, batch, a, b, _TILE))
+
+    def add_copies(part: Tensor, start: int, stop: int) -> bool:
+        blocks = contiguous_blocks(batch.samples(start, stop))
+        return all(launch(part, block, 0, block.preds.numel() // width, _TILE) for block in blocks)
+
+    return add_spans(state, len(batch.target), cost, add_copies)
 
 
 def contiguous_blocks(batch: Batch) -> Iterable[Batch]:
@@ -48,16 +52,13 @@ def is_contiguous(batch: Batch) -> bool:
 def contiguous(batch: Batch) -> Batch:
     if is_contiguous(batch):
         return batch
-    preds, target = batch.preds.detach().contiguous(), batch.target.contiguous()
-    weight = None if batch.weight is None else batch.weight.contiguous()
-    return Batch(preds, target, weight, *batch[3:])
+    weight = None if batch.weight is None else _packed(batch.weight)
+    return Batch(_packed(batch.preds), _packed(batch.target), weight, *batch[3:])
 
 
-def _add_block(total: Tensor, block: Batch, width: int, launch: Launch) -> bool:
-    rows = block.preds.numel() // width
-    return add_spans(
-        total,
-        rows,
-        rows * max(width, 4),
-        lambda partial, start, stop: launch(partial, block, start, stop, _TILE),
-    )
+def _packed(tensor: Tensor) -> Tensor:
+    """Copy with NumPy where torch would start threads of its own beside ours."""
+    if tensor.numel() < 2**15 or tensor.is_contiguous():
+        return tensor.detach().contiguous()
+    bits = np.from_dlpack(tensor.detach().view(_INTEGERS[tensor.itemsize]))
+    return torch.from_numpy(bits.copy()).view(tensor.dtype)

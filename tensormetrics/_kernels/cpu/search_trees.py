@@ -30,38 +30,31 @@ class SearchTrees(NamedTuple):
 
 def build_trees(own: OwnScores, columns: int) -> tuple[SearchTrees, Tensor]:
     """Return a tree for each column, and the weight of each class."""
-    first_class, weighted = own.classes - columns, own.weight is not None
-    sizes, support = np.zeros(own.classes + 1, np.int64), np.zeros(own.classes + 1)
-    _count_labels(*map(torch.from_numpy, (sizes, support)), own.labels, own.weight, len(own.labels))
-    support, sizes = (support if weighted else sizes.astype(float))[1:], sizes[1 + first_class :]
-    room = np.where(sizes > 0, (sizes + sizes // 8) // LANES * LANES + 3 * LANES, 0)
-    starts = LANES + np.cumsum(room) - room  # rows that belong in no tree all land in slot 0
-
-    keys = own.scores.new_empty(LANES + int(room.sum()))
-    above = keys.new_empty(len(keys), dtype=torch.float64)
-    levels = torch.from_numpy(np.zeros((columns, LEVEL_SLOTS), np.int64))
-    ends = torch.from_numpy(np.concatenate([np.zeros(1 + first_class, np.int64), starts]))
-    _group_by_class(keys, above, ends, *own[:3], len(own.labels), first_class)
-
-    key_array, weight_array = keys.numpy(), above.numpy()
-    present = np.flatnonzero(sizes)
-    spans = np.column_stack([present, starts[present], sizes[present]]).tolist()
+    rows, weighted = own.labels.numel(), own.weight is not None
+    support, spans = np.zeros(own.classes + 1), np.zeros((own.classes + 1, 2), np.int64)
+    span_buffer = torch.from_numpy(spans)
+    room = _plan(
+        span_buffer, torch.from_numpy(support), own.labels, own.weight, rows, own.classes, columns
+    )
+    keys = own.scores.new_empty(room)
+    above = torch.from_numpy(weights := np.empty(room))
+    levels = torch.from_numpy(np.zeros(columns * LEVEL_SLOTS, np.int64))
+    _group_by_class(keys, above, span_buffer, *own[:3], rows, own.classes - columns)
+    scores, skipped = keys.numpy(), 1 + own.classes - columns
 
     def build(task: int, first: int, last: int) -> None:
-        for column, start, size in spans[first:last]:
-            span = slice(start, start + size)
+        for start, stop in spans[skipped + first : skipped + last].tolist():
+            if stop - start < 2:
+                continue
             if weighted:
-                order = key_array[span].argsort()
-                key_array[span], weight_array[span] = (
-                    key_array[span][order],
-                    weight_array[span][order],
-                )
+                order = start + scores[start:stop].argsort()
+                scores[start:stop], weights[start:stop] = scores[order], weights[order]
             else:
-                key_array[span].sort()
-            _grow_tree(keys, above, levels, column, start, size, weighted)
+                scores[start:stop].sort()
+        _grow_trees(keys, above, levels, span_buffer, first, last, skipped, weighted)
 
-    run_spans(len(spans), task_count(_SORT_COST * len(own.labels)), build)
-    return SearchTrees(keys, above, levels), torch.from_numpy(support)
+    run_spans(columns, task_count(_SORT_COST * rows), build)
+    return SearchTrees(keys, above, levels), torch.from_numpy(support[1:])
 
 
 @helper
@@ -82,34 +75,59 @@ def search(
 
 
 @kernel
-def _count_labels(
-    sizes: Buffer, support: Buffer, labels: Buffer, weight: Buffer, rows: int
-) -> None:
+def _plan(
+    spans: Buffer, support: Buffer, labels: Buffer, weight: Buffer,
+    rows: int, classes: int, columns: int,
+) -> int:  # fmt: skip
+    """Give each class an empty span of keys with room to grow, and return the room in all.
+
+    Entry 0 is for ignored rows. Like any class without a column, it keeps the span (0, 0).
+    """
     for row in range(rows):
-        sizes[1 + labels[row]] += 1
+        spans[2 * (1 + labels[row])] += 1
         if weight is not None:
             support[1 + labels[row]] += weight[row]
+    room = LANES
+    for entry in range(classes + 1):
+        size, spans[2 * entry] = spans[2 * entry], 0
+        if weight is None:
+            support[entry] = size
+        if size and entry > classes - columns:
+            spans[2 * entry] = spans[2 * entry + 1] = room
+            room += (size + size // 8) // LANES * LANES + 3 * LANES
+    return room
 
 
 @kernel
 def _group_by_class(
-    keys: Buffer, weights: Buffer, ends: Buffer, scores: Buffer, labels: Buffer, weight: Buffer,
+    keys: Buffer, weights: Buffer, spans: Buffer, scores: Buffer, labels: Buffer, weight: Buffer,
     rows: int, first_class: int,
 ) -> None:  # fmt: skip
     for row in range(rows):
         label = labels[row]
-        at = ends[1 + label]
+        at = spans[2 * label + 3]
         keys[at], weights[at] = scores[row], weight_at(weight, row)
-        ends[1 + label] = at + (label >= first_class)
+        spans[2 * label + 3] = at + (label >= first_class)
 
 
 @kernel
+def _grow_trees(
+    keys: Buffer, above: Buffer, levels: Buffer, spans: Buffer,
+    first: int, last: int, skipped: int, weighted: bool,
+) -> None:  # fmt: skip
+    for column in range(first, last):
+        start, stop = spans[2 * (skipped + column)], spans[2 * (skipped + column) + 1]
+        if start < stop:
+            _grow_tree(keys, above, levels, column, start, stop, weighted)
+
+
+@helper
 def _grow_tree(
-    keys: Buffer, above: Buffer, levels: Buffer, column: int, start: int, size: int, weighted: bool
+    keys: Buffer, above: Buffer, levels: Buffer, column: int, start: int, stop: int, weighted: bool
 ) -> None:
     """Turn sorted scores and their weights into a tree, in place."""
     end = start + 1
-    for at in range(start + 1, start + size):
+    for at in range(start + 1, stop):
         if keys[at] == keys[end - 1]:
             above[end - 1] += above[at]
         else:

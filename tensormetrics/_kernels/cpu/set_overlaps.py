@@ -53,15 +53,14 @@ def _read_sets(
     """
     words = (stop - start) * labels // LANES + 5  # `bits_from` reads four words
     bits = np.empty(3 * words, np.uint16)
-    word = column = any_bad = 0
+    column = any_bad = 0
     step = LANES % labels
-    for at in range(start * labels, stop * labels, LANES):
+    for word, at in enumerate(range(start * labels, stop * labels, LANES)):
         bits[word], bits[words + word], bits[2 * words + word], bad = read_flags(
             preds, target, at, stop * labels,
             ignoring, ignore, low, high, scan(cuts, column, column + LANES),
         )  # fmt: skip
         any_bad |= bad
-        word += 1
         column += step if column + step < labels else step - labels
     return bits, words * LANES, any_bad == 0
 

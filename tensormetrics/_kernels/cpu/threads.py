@@ -35,7 +35,8 @@ def task_count(elements: int) -> int:
 
     That does not depend on the number of threads, so neither does the rounding of a sum.
     """
-    return max(1, min(elements // _ELEMENTS_PER_TASK, _MAX_TASKS))
+    tasks = elements // _ELEMENTS_PER_TASK
+    return 1 if tasks <= 1 else min(tasks, _MAX_TASKS)
 
 
 def run_spans(length: int, tasks: int, work: Callable[[int, int, int], Any]) -> list[Any]:

@@ -1,5 +1,7 @@
 """Pair wins by looking every score up in its column's search tree."""
 
+import threading
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,6 +16,7 @@ from tensormetrics._kernels.layout import OwnScores, ScoreBlock
 TILE = 4096
 SEARCH_COST = 4  # relative to reading an element
 _ROW_SPLIT_COLUMNS = 8 * LANES
+_scratch = threading.local()
 
 
 class PairWins:
@@ -25,11 +28,11 @@ class PairWins:
     def add(self, block: ScoreBlock) -> None:
         rows, columns = block.scores.shape
         work = SEARCH_COST * rows * columns
-        if columns <= _ROW_SPLIT_COLUMNS:
+        if columns <= _ROW_SPLIT_COLUMNS and task_count(work) > 1:
             add_spans(
                 self.table, rows, work, lambda t, *span: self._add(t, block, *span, 0, columns)
             )
-        else:  # too wide for a table in each thread, so threads take different columns
+        else:  # no table for each thread: any threads take different columns
             tasks = min(task_count(work), columns // LANES)
             run_spans(columns, tasks, lambda _, *span: self._add(self.table, block, 0, rows, *span))
 
@@ -40,8 +43,12 @@ class PairWins:
 
 
 def scratch_for(trees: SearchTrees) -> tuple[Tensor, ...]:
-    """Return room for a tile's queries, their ranks, and the rows that they come from."""
-    return trees.keys.new_empty(TILE), *trees.keys.new_empty(2, TILE, dtype=torch.int64).unbind()
+    """Return this thread's room for a tile's queries, their ranks, and the rows they come from."""
+    name, rooms = str(trees.keys.dtype), vars(_scratch)
+    if name not in rooms:
+        indices = torch.from_numpy(np.empty((2, TILE), np.int64))
+        rooms[name] = trees.keys.new_empty(TILE), *indices
+    return rooms[name]
 
 
 @helper
