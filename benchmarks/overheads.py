@@ -3,6 +3,7 @@
 Run `python -m benchmarks.overheads`.
 """
 
+import compileall
 import functools
 import logging
 import os
@@ -134,6 +135,7 @@ def in_new_process(setup: str, statement: str, cache: str) -> float:
 
 
 def start_up() -> Iterator[dict[str, str]]:
+    compileall.compile_dir(tm.__path__[0], quiet=1)  # as pip does, except for an editable install
     calls = {"import, after torchmetrics": ("", "import tensormetrics")}
     calls |= {name: ("import tensormetrics as tm", call) for name, call in _FIRST_CALLS.items()}
     for name, script in calls.items():

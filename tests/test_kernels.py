@@ -2,6 +2,7 @@
 
 import math
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from tensormetrics import _kernels
 from tensormetrics import functional as F
 from tensormetrics._kernels import cpu, portable
+from tensormetrics._kernels.cpu.elementary import exp_of_negative, log_of_positive
 from tests.table import assert_close, multiclass, multilabel, weights
 
 seeds = st.integers(0, 2**32)
@@ -134,3 +136,11 @@ def test_the_thread_count_does_not_change_a_bit():
     finally:
         torch.set_num_threads(before)
     assert len(values) == 1
+
+
+def test_exp_and_log_match_numpy():
+    both = numba.njit(lambda x, y: (exp_of_negative(x), log_of_positive(y)))
+    exponents = np.append(-(10 ** np.random.default_rng(0).uniform(-18, 2.8, 2000)), 0.0)
+    found = np.array([both(x, y) for x, y in zip(exponents, np.exp(exponents), strict=True)])
+    np.testing.assert_allclose(found[:, 0], np.exp(exponents), rtol=1e-13)
+    np.testing.assert_allclose(found[:, 1], np.log(np.exp(exponents)), rtol=1e-13)

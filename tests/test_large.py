@@ -59,7 +59,8 @@ def test_no_layout_is_copied_whole(row, layout, mapped):
     data = row.data(3000, 40)
     preds, target = LAYOUTS[layout](mapped, data[0].numpy()), mapped(data[1].numpy().astype("u8"))
     expected = row.cls(40)(*data)
-    row.function(preds[:50], target[:50])  # compiles
+    with Recorder():  # the first use compiles and imports
+        row.function(preds[:50], target[:50])
     tracemalloc.start()
     with Recorder() as recorder:
         value = row.function(preds, target)

@@ -21,7 +21,7 @@ def add_bin_counts(
     def count(task: int, first: int, last: int) -> None:
         queries, ranks, _ = scratch_for(tree)
         _count_bins(
-            state, queries, ranks, tree.keys, tree.levels, *block,
+            state, queries, ranks, *tree, *block,
             rows, first, last, columns, *shape,
         )  # fmt: skip
 
@@ -37,7 +37,7 @@ def _tree_over(edges: Tensor) -> SearchTrees:
 
 @kernel
 def _count_bins(
-    state: Buffer, queries: Buffer, ranks: Buffer, keys: Buffer, levels: Buffer,
+    state: Buffer, queries: Buffer, ranks: Buffer, keys: Buffer, above: Buffer, levels: Buffer,
     scores: Buffer, labels: Buffer, weight: Buffer,
     rows: int, first_column: int, last_column: int, columns: int,
     classes: int, groups: int, bins: int,
@@ -47,7 +47,7 @@ def _count_bins(
         for column in range(first_column, last_column):
             for query in range(count):
                 queries[query] = scores[(first + query) * columns + column]
-            search(ranks, queries, count, keys, levels, 0)
+            search(ranks, queries, count, keys, above, levels, 0)
             own = classes - columns + column
             for query in range(count):
                 label = labels[first + query]

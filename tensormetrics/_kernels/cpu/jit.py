@@ -22,9 +22,10 @@ _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean, type(No
 _SOURCES = sorted(Path(__file__).parents[1].rglob("*.py"))
 _SOURCE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).hexdigest()[:8]
 
-helper: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    forceinline=True, no_cpython_wrapper=True, **_OPTIONS
-)
+
+def helper(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    """Make `function` part of any kernel that calls it."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS, **options)(function)
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:

@@ -59,8 +59,9 @@ def scan(_: Any, source: Any, start: Any, stop: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, count = _address(builder, source, *args[:2]), builder.sub(args[2], args[1])
-        _prefetch_ahead(context, builder, address)
         vector, before = address.type.pointee, builder.block
+        for offset in range(0, context.get_abi_sizeof(vector), _CACHE_LINE):
+            _prefetch(builder, address, _PREFETCH_BYTES + offset)
         padded = cgutils.alloca_once(builder, vector)
         # A masked load would be simpler, but only AVX-512 has a quick one.
         with builder.if_then(builder.icmp_signed("<", count, _INT64(LANES)), likely=False):
@@ -75,6 +76,17 @@ def scan(_: Any, source: Any, start: Any, stop: Any) -> Any:
         return source.widen(builder, builder.load(chosen, align=1))
 
     return Lanes(source.element)(source, types.int64, types.int64), generate
+
+
+@intrinsic
+def prefetch(_: Any, buffer: Any, index: Any) -> Any:
+    """Ask for the cache line of an element, without waiting for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _prefetch(builder, builder.gep(args[0], [args[1]]), 0)
+        return context.get_dummy_value()
+
+    return types.none(buffer, types.int64), generate
 
 
 @intrinsic
@@ -148,17 +160,14 @@ def _address(builder: Any, buffer: Buffer, pointer: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(pointer, [start]), vector.as_pointer())
 
 
-def _prefetch_ahead(context: Any, builder: Any, address: Any) -> None:
-    """Ask for the memory that a scan will reach soon."""
-    pointer = builder.bitcast(address, cgutils.voidptr_t)
-    prefetch = cgutils.get_or_insert_function(
+def _prefetch(builder: Any, address: Any, offset: int) -> None:
+    pointer = builder.gep(builder.bitcast(address, cgutils.voidptr_t), [_INT64(offset)])
+    function = cgutils.get_or_insert_function(
         builder.module,
         ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32]),
         "llvm.prefetch.p0",
     )
-    for offset in range(0, context.get_abi_sizeof(address.type.pointee), _CACHE_LINE):
-        ahead = builder.gep(pointer, [_INT64(_PREFETCH_BYTES + offset)])
-        builder.call(prefetch, [ahead, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
+    builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])  # read, keep, data
 
 
 def _spread(builder: Any, scalar: Any) -> Any:

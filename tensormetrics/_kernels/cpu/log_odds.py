@@ -1,37 +1,31 @@
-"""Log-odds from logits. NumPy takes the exponentials and logarithms, which it vectorises."""
+"""Log-odds from logits, a few rows at a time, so that every step works in the cache."""
 
+import functools
 import math
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from tensormetrics._kernels.cpu.elementary import exp_of_negative, log_of_positive
 from tensormetrics._kernels.cpu.jit import Buffer, helper, kernel
 from tensormetrics._kernels.cpu.threads import run_spans, task_count
 from tensormetrics._kernels.layout import exact_sum_offset
 
-_TILE_ELEMENTS = 2**16
+_TILE_ELEMENTS = 1024
+_COST = 4  # relative to reading an element
 
 
 def log_odds(logits: Tensor) -> Tensor:
     rows, classes = logits.shape
-    out = logits.new_empty(rows, classes, dtype=torch.float32)
-    tile, offset = min(rows, max(1, _TILE_ELEMENTS // classes)), exact_sum_offset(classes)
-
-    def convert(task: int, start: int, stop: int) -> None:
-        gaps, terms, tops = np.empty(tile * classes), np.empty(tile * classes), np.empty(tile, int)
-        scratch = [torch.from_numpy(array) for array in (gaps, terms, tops)]
-        for first in range(start, stop, tile):
-            count = min(tile, stop - first)
-            used = terms[: count * classes]
-            _subtract_leaders(*scratch, logits, first, count, classes)
-            with np.errstate(all="ignore"):
-                np.exp(used, out=used)
-                _average_others(*scratch[1:], count, classes, offset)
-                np.log(used, out=used)
-            _subtract(out, *scratch[:2], first * classes, len(used))
-
-    run_spans(rows, task_count(4 * rows * classes), convert)
+    out = torch.from_numpy(np.empty((rows, classes), np.float32))
+    settings = max(1, _TILE_ELEMENTS // classes), classes, exact_sum_offset(classes)
+    run_spans(
+        rows,
+        task_count(_COST * rows * classes),
+        lambda _, start, stop: _convert(out, logits, start, stop, *settings),
+    )
     return out
 
 
@@ -41,46 +35,64 @@ def _gap(a: float, b: float) -> float:
     return 0.0 if a == b else a - b
 
 
+@helper
+def _leaders(logits: Buffer, start: int, classes: int) -> tuple[int, float, float]:
+    """Return a row's top class, its logit, and the runner-up's."""
+    top, best, second = 0, logits[start] + 0.0, -math.inf
+    for column in range(1, classes):
+        value = logits[start + column] + 0.0
+        loser = value if value < best else best
+        second = loser if loser > second else second
+        top = column if value > best else top
+        best = value if value > best else best
+    return top, best, second
+
+
+@functools.partial(helper, fastmath={"reassoc"})
+def _exact_sum(terms: Any, start: int, count: int) -> float:
+    total = 0.0
+    for index in range(start, start + count):
+        total += terms[np.uint64(index)]
+    return total
+
+
 @kernel
-def _subtract_leaders(
-    gaps: Buffer, terms: Buffer, tops: Buffer, logits: Buffer, first: int, rows: int, classes: int
+def _convert(
+    out: Buffer, logits: Buffer, start: int, stop: int, tile: int, classes: int, offset: float
 ) -> None:
-    """Write each logit's gap to its strongest rival, and the exponents of the row's terms.
+    """Terms are relative to the runner-up, so that the top class's rivals never underflow.
 
-    Terms are relative to the runner-up, so that the top class's rivals never underflow. The top
-    class's slot holds the factor that makes them relative to the top.
+    The top class's slot holds the factor that makes them relative to the top. Unsigned indices
+    spare Numba's test for negative ones, which would stop a loop from being vectorised.
     """
-    for row in range(rows):
-        source, at = (first + row) * classes, row * classes
-        best, second, top = logits[source] + 0.0, -math.inf, 0
-        for column in range(1, classes):
-            value = logits[source + column] + 0.0
-            loser = value if value < best else best
-            second = loser if loser > second else second
-            top = column if value > best else top
-            best = value if value > best else best
-        for column in range(classes):
-            value = logits[source + column] + 0.0
-            gaps[at + column], terms[at + column] = _gap(value, best), _gap(value, second)
-        tops[row] = top
-        gaps[at + top], terms[at + top] = _gap(best, second), _gap(second, best)
+    gaps, terms, rounded = (
+        np.empty(tile * classes),
+        np.empty(tile * classes),
+        np.empty(tile * classes),
+    )
+    tops, share = np.empty(tile), 1 / (classes - 1)
+    for first in range(start, stop, tile):
+        rows = tile if first + tile < stop else stop - first
+        for row in range(rows):
+            source, at = (first + row) * classes, row * classes
+            top, best, second = _leaders(logits, source, classes)
+            for column in range(classes):
+                value, cell = logits[source + column] + 0.0, np.uint64(at + column)
+                gaps[cell], terms[cell] = _gap(value, best), _gap(value, second)
+            tops[row] = at + top
+            gaps[at + top], terms[at + top] = _gap(best, second), _gap(second, best)
 
+        for index in range(rows * classes):
+            terms[index] = term = exp_of_negative(terms[index])
+            rounded[index] = (term + offset) - offset
 
-@kernel
-def _average_others(terms: Buffer, tops: Buffer, rows: int, classes: int, offset: float) -> None:
-    share = 1 / (classes - 1)
-    for row in range(rows):
-        at, top = row * classes, row * classes + tops[row]
-        factor, terms[top], total = terms[top], 0.0, 0.0
-        for column in range(at, at + classes):
-            terms[column] = (terms[column] + offset) - offset
-            total += terms[column]
-        for column in range(at, at + classes):
-            terms[column] = ((total - terms[column]) * factor + 1.0) * share
-        terms[top] = total * share
+        for row in range(rows):
+            at, top = row * classes, int(tops[row])
+            factor, total = terms[top], _exact_sum(rounded, at, classes) - rounded[top]
+            for column in range(classes):
+                cell = np.uint64(at + column)
+                terms[cell] = ((total - rounded[cell]) * factor + 1.0) * share
+            terms[top] = total * share
 
-
-@kernel
-def _subtract(out: Buffer, a: Buffer, b: Buffer, start: int, count: int) -> None:
-    for index in range(count):
-        out[start + index] = a[index] - b[index]
+        for index in range(rows * classes):
+            out[first * classes + index] = gaps[index] - log_of_positive(terms[index])

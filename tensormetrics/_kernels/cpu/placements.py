@@ -58,7 +58,7 @@ def _place_rivals(
     for first in range(0, rows, TILE):
         for column in range(first_column, last_column):
             count = search_rivals(
-                queries, ranks, rivals, keys, levels,
+                queries, ranks, rivals, keys, above, levels,
                 scores, labels, first, rows, column, columns, classes - columns + column,
             )  # fmt: skip
             lowest = levels[column * LEVEL_SLOTS + 1]
@@ -82,5 +82,5 @@ def _place_owners(
         column = labels[row] - first_class
         if column >= 0:
             query[0] = scores[row]
-            search(rank, query, 1, keys, levels, column)
+            search(rank, query, 1, keys, beaten, levels, column)
             places[row] = beaten[levels[column * LEVEL_SLOTS + 1] + rank[0]]

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from tensormetrics._kernels.cpu.jit import Buffer, helper, kernel
-from tensormetrics._kernels.cpu.lanes import LANES, count_bits, load
+from tensormetrics._kernels.cpu.lanes import LANES, count_bits, load, prefetch
 from tensormetrics._kernels.cpu.threads import run_spans, task_count
 from tensormetrics._kernels.cpu.values import weight_at
 from tensormetrics._kernels.layout import OwnScores
@@ -36,11 +36,11 @@ def build_trees(own: OwnScores, columns: int) -> tuple[SearchTrees, Tensor]:
     room = _plan(
         span_buffer, torch.from_numpy(support), own.labels, own.weight, rows, own.classes, columns
     )
-    keys = own.scores.new_empty(room)
+    keys = torch.from_numpy(scores := _aligned(room, own.scores.itemsize))
     above = torch.from_numpy(weights := np.empty(room))
     levels = torch.from_numpy(np.zeros(columns * LEVEL_SLOTS, np.int64))
     _group_by_class(keys, above, span_buffer, *own[:3], rows, own.classes - columns)
-    scores, skipped = keys.numpy(), 1 + own.classes - columns
+    skipped = 1 + own.classes - columns
 
     def build(task: int, first: int, last: int) -> None:
         for start, stop in spans[skipped + first : skipped + last].tolist():
@@ -57,21 +57,34 @@ def build_trees(own: OwnScores, columns: int) -> tuple[SearchTrees, Tensor]:
     return SearchTrees(keys, above, levels), torch.from_numpy(support[1:])
 
 
+def _aligned(length: int, itemsize: int) -> np.ndarray:
+    """Return floats that start on a cache line. NumPy asks for huge pages, and torch does not."""
+    array = np.empty(length + LANES, f"f{itemsize}")
+    return array[-array.__array_interface__["data"][0] // itemsize % LANES :][:length]
+
+
 @helper
 def search(
-    ranks: Buffer, queries: Buffer, count: int, keys: Buffer, levels: Buffer, column: int
-) -> None:
+    ranks: Buffer, queries: Buffer, count: int,
+    keys: Buffer, beside: Buffer, levels: Buffer, column: int,
+) -> None:  # fmt: skip
     """Set `ranks` to the number of distinct own scores below each query.
 
-    All queries take a step together, so that their cache misses overlap.
+    All queries take a step together and fetch ahead, so that their cache misses overlap. The last
+    step fetches from `beside`, which the caller will read at the keys that were found.
     """
     for query in range(count):
         ranks[query] = 0
     for level in range(levels[column * LEVEL_SLOTS], 0, -1):
         start = levels[column * LEVEL_SLOTS + level]
+        below = levels[column * LEVEL_SLOTS + level - 1]
         for query in range(count):
             node = ranks[query] * LANES
-            ranks[query] = node + count_bits(load(keys, start + node) < queries[query])
+            ranks[query] = rank = node + count_bits(load(keys, start + node) < queries[query])
+            if level > 1:
+                prefetch(keys, below + rank * LANES)
+            else:
+                prefetch(beside, start + rank)
 
 
 @kernel

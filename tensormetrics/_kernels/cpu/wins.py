@@ -13,7 +13,7 @@ from tensormetrics._kernels.cpu.threads import add_spans, run_spans, task_count
 from tensormetrics._kernels.cpu.values import weight_at
 from tensormetrics._kernels.layout import OwnScores, ScoreBlock
 
-TILE = 4096
+TILE = 256
 SEARCH_COST = 4  # relative to reading an element
 _ROW_SPLIT_COLUMNS = 8 * LANES
 _scratch = threading.local()
@@ -53,7 +53,7 @@ def scratch_for(trees: SearchTrees) -> tuple[Tensor, ...]:
 
 @helper
 def search_rivals(
-    queries: Buffer, ranks: Buffer, rivals: Buffer, keys: Buffer, levels: Buffer,
+    queries: Buffer, ranks: Buffer, rivals: Buffer, keys: Buffer, above: Buffer, levels: Buffer,
     scores: Buffer, labels: Buffer, first: int, stop: int, column: int, columns: int, own: int,
 ) -> int:  # fmt: skip
     """Look up one column of a tile's rows that are not of class `own`, and return how many."""
@@ -63,7 +63,7 @@ def search_rivals(
     for row in range(first, first + TILE if first + TILE < stop else stop):
         queries[count], rivals[count] = scores[row * columns + column], row
         count += (labels[row] >= 0) & (labels[row] != own)
-    search(ranks, queries, count, keys, levels, column)
+    search(ranks, queries, count, keys, above, levels, column)
     return count
 
 
@@ -79,7 +79,7 @@ def _add_wins(
     for first in range(start, stop, TILE):
         for column in range(first_column, last_column):
             count = search_rivals(
-                queries, ranks, rivals, keys, levels,
+                queries, ranks, rivals, keys, above, levels,
                 scores, labels, first, stop, column, columns, first_class + column,
             )  # fmt: skip
             lowest = levels[column * LEVEL_SLOTS + 1]
