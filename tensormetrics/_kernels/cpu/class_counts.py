@@ -16,6 +16,7 @@ from tensormetrics._kernels.cpu.lanes import (
     keep_first,
     load,
     maximum,
+    prefetch,
     scan,
 )
 from tensormetrics._kernels.cpu.values import is_label, is_weight, low_bits, read_flags, weight_at
@@ -62,6 +63,7 @@ def _top_of_many(scores: Buffer, start: int, classes: int) -> int:
         return -1
     top, at = highest(best), start
     while at < last and (load(scores, at) == top) == 0:
+        prefetch(scores, at + classes + 16 * LANES)  # the next row, or memory would stand idle
         at += LANES
     at = at if at < last else last
     return at - start + first_bit(load(scores, at) == top)

@@ -36,7 +36,7 @@ def task_count(elements: int) -> int:
     That does not depend on the number of threads, so neither does the rounding of a sum.
     """
     tasks = elements // _ELEMENTS_PER_TASK
-    return 1 if tasks <= 1 else min(tasks, _MAX_TASKS)
+    return 1 if tasks <= 1 else min(2 * math.isqrt(tasks), _MAX_TASKS)
 
 
 def run_spans(length: int, tasks: int, work: Callable[[int, int, int], Any]) -> list[Any]:
