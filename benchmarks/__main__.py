@@ -14,11 +14,16 @@ from benchmarks.runner import run_job
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--device", type=torch.device, default="cpu")
+    parser.add_argument("--device", type=torch.device, default="cpu", help="cpu or cuda")
     parser.add_argument("--sweep", action="store_true", help="run many other shapes and forms")
     parser.add_argument("--only", default="", help="run the jobs whose name contains this")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--threads",
+        type=int,
+        default=torch.get_num_threads(),
+        help="torch's",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the inputs")
     parser.add_argument("--chart", type=Path, help="draw the ratios in this file")
     args = parser.parse_args()
     if args.device.type == "cuda" and not torch.cuda.is_available():

@@ -38,7 +38,7 @@ class Work(TorchDispatchMode):
         return result
 
     def __str__(self) -> str:
-        return f"{self.ops:,} ops, {self.bytes / 1e6:.2f} MB, {self.waits} waits"
+        return f"{self.ops:,} ops, {self.bytes / 1e6:.2f} MB, waits: {self.waits}"
 
 
 def _storages(tree: Any) -> dict[int, int]:

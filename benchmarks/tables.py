@@ -30,7 +30,8 @@ def machine(device: torch.device) -> str:
 def details(result: Result) -> str:
     timings = {"tensormetrics": result.ours, **result.peers}
     lines = [f"{result.job.name}, {size(result)}"]
-    lines += [f"  {n}: {duration(t.seconds)}, {memory(t.peak_bytes)}" for n, t in timings.items()]
+    for name, (seconds, peak) in timings.items():
+        lines.append(f"  {name}: {duration(seconds)}, {memory(peak)}".removesuffix(", "))
     lines += [f"  {name}: skipped, {reason}" for name, reason in result.skipped.items()]
     return "\n".join(lines)
 

@@ -64,6 +64,12 @@ class StoredMetric(Metric):
         self._store.count_update()
 
     @property
+    def metric_state(self) -> dict[str, Any]:
+        """The state by name. As in torchmetrics, `update` may change it, and `forward` does not."""
+        self._store.state[0].is_lent = True
+        return super().metric_state
+
+    @property
     def update_called(self) -> bool:
         return self._store.updates > 0 or self._store.was_updated_in_trace
 

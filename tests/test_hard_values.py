@@ -3,6 +3,7 @@
 import itertools
 import math
 import warnings
+from fractions import Fraction
 
 import pytest
 import torch
@@ -219,3 +220,23 @@ def test_a_hundred_thousand_classes(row):
     metric, labels = row.cls(100_000), torch.arange(100_000)
     assert metric(labels, labels) == metric.compute() == 1
     assert sum(state.nbytes for state in metric.metric_state.values()) < 2.5e6
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+@pytest.mark.parametrize(
+    "weight",
+    [[1, 1, 6, 1e-20], [1, 1, 7, 1e-40], [1e170, 1, 1, 3], [3e307, 4e307, 6e307, 2e307]],
+)
+def test_mcc_when_one_side_is_nearly_constant_or_weights_are_extreme(weight, swapped, device):
+    sides = [[0, 0, 0, 1], [0, 1, 2, 1]][:: -1 if swapped else 1]
+    shares = [Fraction(w) / sum(map(Fraction, weight)) for w in weight]
+
+    def covariance(a, b):
+        pairs = itertools.product(zip(a, shares, strict=True), zip(b, shares, strict=True))
+        agreeing = sum(share for i, j, share in zip(a, b, shares, strict=True) if i == j)
+        return agreeing - sum(u * v for (i, u), (j, v) in pairs if i == j)
+
+    between = covariance(*sides)
+    square = between**2 / math.prod(covariance(side, side) for side in sides)
+    value = F.mcc(*map(torch.tensor, sides), sample_weight=weight)
+    assert abs(value - math.copysign(math.sqrt(square), between)) < 1e-14

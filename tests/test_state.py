@@ -264,3 +264,12 @@ def test_loading_into_the_meta_device_keeps_the_data(row):
     metric = row.cls(SIZE).to("meta")
     metric.load_state_dict(filled(row, 0).state_dict(), assign=True)
     assert_close(metric.compute(), value_of(row, 0))
+
+
+def test_forward_leaves_an_earlier_metric_state_alone(device):
+    metric, other = tm.MCC(3), tm.MCC(3)
+    metric([0, 1, 2], [0, 1, 2])
+    state = metric.metric_state
+    metric([0, 1, 2], [1, 2, 0])
+    other.merge_state(state)
+    assert (other.compute(), metric.compute()) == (1, pytest.approx(0.25))

@@ -99,11 +99,17 @@ def gmean(tally: Tally, correction: float) -> Array:
 
 
 def mcc(tally: Tally, zero_division: float) -> Array:
-    """Gorodkin's form as sums over pairs of classes, so that a huge class cancels nowhere."""
-    scaled = Tally(tally.counts / tally.counts.sum((-2, -1), keepdims=True))
-    # Entry (a, b) sums row a of one class times row b of an earlier one.
-    pairs = scaled.counts[..., 1:] @ scaled.counts.cumsum(-1)[..., :-1].mT
+    """Gorodkin's form, regrouped so that no two large, nearly equal numbers are subtracted."""
+    shares = tally.counts / tally.counts[..., :2, :].sum((-2, -1), keepdims=True)
+    # Entry (a, b) sums row a of a class times row b: of each earlier class, and of the same one.
+    pairs, same = shares[..., 1:] @ shares.cumsum(-1)[..., :-1].mT, shares @ shares.mT
     true, predicted = pairs[..., :2, :2].sum((-2, -1)), pairs[..., ::2, ::2].sum((-2, -1))
-    crossed = pairs[..., 0, 1] + pairs[..., 1, 0] - (scaled.false_alarms * scaled.support).sum(-1)
-    spread = (true * predicted) ** 0.5
-    return where(spread == 0, zero_division, (crossed / 2 + pairs[..., 0, 0]) / spread)
+    # The two are equal, but the terms are small only on the side that varies less.
+    crossed = where(
+        true < predicted,
+        pairs[..., 0, 1] + pairs[..., 1, 0] - same[..., 0, 2],
+        pairs[..., 0, 2] + pairs[..., 2, 0] - same[..., 0, 1],
+    )
+    covariance = (crossed - same[..., 1, 2]) / 2 + pairs[..., 0, 0]
+    spread = true * (predicted / true) ** 0.5
+    return where((true == 0) | (predicted == 0), zero_division, covariance / spread)

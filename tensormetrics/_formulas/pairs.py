@@ -4,7 +4,14 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tensormetrics._formulas.arrays import Array, indices, namespace, weighted_mean, where
+from tensormetrics._formulas.arrays import (
+    Array,
+    indices,
+    mean_where,
+    namespace,
+    weighted_mean,
+    where,
+)
 from tensormetrics._formulas.classes import Tally
 
 _CPU_BLOCK_PAIRS = 2**16  # stays in the cache
@@ -113,7 +120,9 @@ def ovr_auc(ranking: Ranking, average: str | None) -> Array:
     values = where(defined, chances, math.nan)
     if average is None:
         return values
-    return weighted_mean(values, present if average == "macro" else ranking.support)
+    if average == "macro":
+        return mean_where(present, values)
+    return weighted_mean(values, ranking.support)
 
 
 def _over_pairs(

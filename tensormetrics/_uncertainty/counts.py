@@ -31,16 +31,16 @@ class Cells(NamedTuple):
     classes: int
 
 
-def cells_of(counts: Confusion | Tally, squares: Confusion | Tally) -> Cells:
+def cells_of(counts: Confusion | Tally, squares: Any) -> Cells:
     """A tally does not say where misses went, so they all go to the next class."""
     if isinstance(counts, Confusion):
         true, predicted = cell = counts.matrix.nonzero()
-        weight, square = counts.matrix[cell], squares[0][cell]
+        weight, square = counts.matrix[cell], squares.matrix[cell]
         return Cells(true, predicted[None], weight, square, len(counts.matrix))
     weights, classes = counts.counts[:2].T, len(counts.hits)
     true, missed = cell = weights.nonzero()
     predicted = (true + missed) % classes
-    return Cells(true, predicted[None], weights[cell], squares[0][:2].T[cell], classes)
+    return Cells(true, predicted[None], weights[cell], squares.counts[:2].T[cell], classes)
 
 
 def draw_values(definitions: Sequence[Definition], cells: Cells, seed: int) -> list[np.ndarray]:
