@@ -80,9 +80,9 @@ def test_an_exact_auc_has_no_error(device):
 @each("scores")
 def test_batches_merges_and_saving(row, device):
     data, first, second = (*row.data(), weights(200)), *(row.cls(SIZE, bins=4096) for _ in "ab")
-    (sums,) = first.metric_state.values()
+    (sums,) = first._store.state
     first(*(tensor[:70] for tensor in data))
-    assert next(iter(first.metric_state.values())) is sums  # `forward` made no copy
+    assert first._store.state[0] is sums  # `forward` made no copy
     second.update(*(tensor[70:] for tensor in data))
     first.merge_state(second)
     first.persistent(True)

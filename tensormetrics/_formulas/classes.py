@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from tensormetrics._formulas.arrays import (
     Array,
@@ -14,7 +14,8 @@ from tensormetrics._formulas.arrays import (
 )
 
 
-class Tally(NamedTuple):
+@dataclass  # torch 2.9 cannot trace a property of a named tuple
+class Tally:
     """True positives, false negatives and false positives, as the rows of `counts` (..., 3, C)."""
 
     counts: Array

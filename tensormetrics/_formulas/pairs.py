@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from tensormetrics._formulas.arrays import (
@@ -18,7 +19,8 @@ _CPU_BLOCK_PAIRS = 2**16  # stays in the cache
 _GPU_BLOCK_PAIRS = 2**22
 
 
-class Confusion(NamedTuple):
+@dataclass
+class Confusion:
     """`matrix[..., i, j]` is the weight of samples of class i predicted as j."""
 
     matrix: Array
