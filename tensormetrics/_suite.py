@@ -54,7 +54,8 @@ class Suite(MetricCollection):
         values: dict[str, Any] = {}
 
         def step(group: _Group, batch: Batch | None) -> None:
-            values.update(zip(group.keys, forward_together(group.members, batch), strict=True))
+            results = forward_together(group.members, batch)
+            values.update(zip(group.keys, results, strict=True))
 
         if pairs and pairs[0][0].members[0].dist_sync_on_step:
             batches = {key: batch for group, batch in pairs for key in group.keys}
