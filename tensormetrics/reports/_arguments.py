@@ -117,7 +117,8 @@ def is_text(labels: Any) -> bool:
 
 
 def to_numpy(summary: Any) -> Any:
-    return type(summary)(*(f.cpu().numpy() if isinstance(f, Tensor) else f for f in summary))
+    fields = summary if isinstance(summary, tuple) else vars(summary).values()
+    return type(summary)(*(f.cpu().numpy() if isinstance(f, Tensor) else f for f in fields))
 
 
 def _holds_tensors(items: list[Any]) -> bool:
