@@ -94,7 +94,7 @@ def _count_estimates(
 
 
 def _obstacle(key: str, evidence: Evidence) -> str | None:
-    classes = len(_tally(evidence.counts).hits)
+    classes = len(evidence.counts.support)  # type: ignore[union-attr]
     if evidence.squares is None:
         return NO_SQUARES
     if isinstance(evidence.counts, Tally) and classes > 2 and key not in _BY_TRUE_CLASS:
