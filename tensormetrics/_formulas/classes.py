@@ -56,25 +56,25 @@ def averaged(
     tally: Tally, fraction: Fraction, average: str | None, zero_division: float, ignored: int | None
 ) -> Array:
     """Return a fraction for each class, or their average over all but the `ignored` class."""
-    seen = namespace(tally.counts).sign(tally.counts.sum(-2))
+    seen = tally.counts.sum(-2) > 0
     part, whole = fraction(tally)
     if ignored is not None:
         counted = indices(whole) != ignored
-        whole, seen = whole * counted, seen * counted
+        whole, seen = whole * counted, seen & counted
 
     if average in ("macro", "weighted"):
         defined = whole > 0
         values = where(defined, part / whole, zero_division)
         if not math.isnan(zero_division):
-            weights = seen if average == "macro" else tally.support
-            return (values * weights).sum(-1) / weights.sum(-1)
+            is_macro = average == "macro"
+            return mean_where(seen, values) if is_macro else weighted_mean(values, tally.support)
         macro = mean_where(defined, values)
         if average == "macro":
             return macro
         weights = tally.support * defined
         return where(weights.sum(-1) > 0, weighted_mean(values, weights), macro)
 
-    has_samples = seen.sum(-1) > 0
+    has_samples = seen.any(-1)
     if average == "binary":
         part, whole = part[..., 1], whole[..., 1]
     elif average == "micro":

@@ -33,7 +33,7 @@ class Source:
 
         shape = self.preds.shape
         self.samples = shape[0] if shape else 1
-        self._step = _BLOCK_ELEMENTS // (math.prod(shape[1:]) or 1) or 1
+        self._step = max(1, _BLOCK_ELEMENTS // max(1, math.prod(shape[1:])))
         if self.samples > self._step and not all(
             array is None or array.shape[:1] == shape[:1] for array in (self.target, self.weight)
         ):
@@ -51,7 +51,7 @@ class Source:
 
     def batches(self, reader: Reader) -> Iterator[Batch]:
         """Make one pass, with a progress bar if that was asked for."""
-        starts: Any = range(0, self.samples or 1, self._step)
+        starts: Any = range(0, max(1, self.samples), self._step)
         if self.progress:
             starts = self._with_bar(starts)
         for start in starts:

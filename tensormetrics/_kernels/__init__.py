@@ -41,7 +41,7 @@ class Kernels(Protocol):
         """
 
     def own_scores(self, block: ScoreBlock, out: Tensor) -> None:
-        """Fill the start of `out` with each row's score for its own class."""
+        """Fill `out` with each row's score for its own class."""
 
     def pair_wins(self, own: OwnScores, columns: int, pooled: bool) -> Wins:
         """Prepare to count how often own-class scores beat the other scores in their column."""

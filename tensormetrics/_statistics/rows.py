@@ -55,7 +55,7 @@ class Rows:
             rows = slice(done, done := done + block.labels.numel())
             if block.labels.numel() == labels.numel():
                 self._only_block = block
-            self.kernels.own_scores(block, scores[rows] if rows.start else scores)
+            self.kernels.own_scores(block, scores[rows])
             if weight is not None and block.weight is not None:
                 weight[rows] = block.weight
         return OwnScores(scores, labels, weight, self.classes)

@@ -54,8 +54,11 @@ def stated_to_count(kind: WeightKind) -> bool | None:
 
 
 def weights_count_rows(source: Source, reader: Reader, kind: WeightKind) -> bool:
-    if stated_to_count(kind) is not None or source.weight is None:
-        return source.weight is None or kind == "counts"
+    stated = stated_to_count(kind)
+    if source.weight is None:
+        return True
+    if stated is not None:
+        return stated
     weights = (batch.weight for batch in source.batches(reader) if batch.weight is not None)
     return not any(weight.double().frac().nan_to_num().any() for weight in weights)
 

@@ -84,6 +84,8 @@ def _count_by_label(
     bits, length, valid = _read_sets(
         preds, target, cuts, start, stop, labels, ignoring, ignore, low, high
     )
+    if not valid:
+        return False
     counts = np.zeros(3 * labels)
     for row in range(stop - start):
         w = weight_at(weight, start + row)
@@ -91,7 +93,7 @@ def _count_by_label(
             is_true, is_predicted, live = _sets_at(
                 bits, length, row * labels + column, labels - column
             )
-            if not valid or (live and not is_weight(w)):
+            if live and not is_weight(w):
                 return False
             either = is_true | is_predicted
             while either:

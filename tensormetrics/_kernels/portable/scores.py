@@ -40,7 +40,7 @@ def log_odds(logits: Tensor) -> Tensor:
 
 def own_scores(block: ScoreBlock, out: Tensor) -> None:
     column = nearest_label(block.labels, block.scores.shape[1])
-    out[: len(column)] = comparable(block.scores).gather(1, column[:, None])[:, 0]
+    out.copy_(comparable(block.scores).gather(1, column[:, None])[:, 0])
 
 
 def _gap(a: Tensor, b: Tensor) -> Tensor:
